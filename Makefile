@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint
+.PHONY: run test test-all lint
 
 run: .venv/installed
 	$(BIN)/python -m eval.permanence --model scene_ccn --episodes 100
 
 test: .venv/installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m "not long"
+
+test-all: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-dev

@@ -13,11 +13,11 @@ def chaos(
     """Print how soon each error reaches 0.1 image units, and plot its growth."""
     import numpy as np
 
+    from permanence.arena.experiments.chaos import divergence, frames_until
+    from permanence.arena.experiments.rollouts import long_tracks, players_of
     from permanence.arena.scores import position_errors
     from permanence.benchmark.ball_players import BallTask
     from permanence.benchmark.sources import Generation
-    from permanence.experiments.chaos import divergence, frames_until
-    from permanence.experiments.rollouts import long_tracks, players_of
     from permanence.report import ball_charts
     from permanence.report.terminal import text_table
 

@@ -22,13 +22,13 @@ def energy(
     """Print and plot the balls' summed squared displacements, averaged over sequences."""
     import numpy as np
 
+    from permanence.arena.experiments.comparison import ABLATIONS, models_of
+    from permanence.arena.experiments.rollouts import long_tracks, players_of
     from permanence.arena.scores import kinetic_energy
     from permanence.arena.simulation import run as simulate
     from permanence.benchmark.ball_players import BallTask
     from permanence.benchmark.sources import Generation
     from permanence.data.balls import stacked
-    from permanence.experiments.comparison import ABLATIONS, models_of
-    from permanence.experiments.rollouts import long_tracks, players_of
     from permanence.report import ball_charts
     from permanence.report.terminal import text_table
 

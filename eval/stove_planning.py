@@ -28,14 +28,14 @@ def planning(
 ) -> None:
     """Print and plot each policy's collisions per 100 frames, and animate its first episode."""
     from permanence.arena.drawing import draw
+    from permanence.arena.experiments.rollouts import players_of
+    from permanence.arena.planning import policies
+    from permanence.arena.planning.play import Policy, play
+    from permanence.arena.planning.ppo import train_ppo
+    from permanence.arena.planning.search import Search
     from permanence.benchmark.ball_players import BallTask
     from permanence.benchmark.sources import Generation
     from permanence.benchmark.statistics import summarise
-    from permanence.experiments.rollouts import players_of
-    from permanence.planning import policies
-    from permanence.planning.play import Policy, play
-    from permanence.planning.ppo import train_ppo
-    from permanence.planning.search import Search
     from permanence.report import ball_charts
     from permanence.report.show import BALL_FPS, Strips, write_strips
     from permanence.report.terminal import text_table

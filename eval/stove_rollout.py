@@ -24,11 +24,11 @@ def rollout(
     out: Out = RESULTS,
 ) -> None:
     """Print and plot each model's error by predicted frame, and animate its rollout beside the truth."""
+    from permanence.arena.experiments.comparison import ABLATIONS, models_of
+    from permanence.arena.experiments.rollouts import animate, players_of
     from permanence.benchmark.ball_players import BallTask
     from permanence.benchmark.balls import score_balls
     from permanence.benchmark.sources import Generation
-    from permanence.experiments.comparison import ABLATIONS, models_of
-    from permanence.experiments.rollouts import animate, players_of
     from permanence.report import ball_charts
     from permanence.report.terminal import text_table
 

@@ -10,11 +10,11 @@ import numpy as np
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from permanence.assets.bullet import import_pybullet
 from permanence.assets.objects import AssetSet, Part
 from permanence.geometry.camera import NEAR_PLANE, Pinhole
 from permanence.geometry.poses import invert
 from permanence.geometry.scene import Scene
+from permanence.physics.bullet import import_pybullet
 from permanence.render.reference import FAR_PLANE, OPENCV_FROM_OPENGL
 
 OUT_OF_SIGHT = (0, 0, 10 * FAR_PLANE)

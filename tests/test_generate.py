@@ -11,10 +11,10 @@ import pytest
 
 import permanence
 from permanence import PermanenceError
-from permanence.data.engines import Engine
 from permanence.data.episodes import EpisodeMaker
 from permanence.data.generate import cached_dataset
 from permanence.data.recipe import make_recipe
+from permanence.engines import Engine
 
 
 def test_the_file_has_the_documented_form(orbit_file):

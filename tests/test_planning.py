@@ -8,12 +8,12 @@ import pytest
 from PIL import Image
 
 from eval import stove_speed
+from permanence.arena.planning import policies
+from permanence.arena.planning.play import play
+from permanence.arena.planning.search import Search
 from permanence.arena.worlds import load_world
 from permanence.models.balls import ball_info
 from permanence.models.stove.model import Stove
-from permanence.planning import policies
-from permanence.planning.play import play
-from permanence.planning.search import Search
 
 
 def test_search_accepts_a_small_cost_now_to_escape_a_trap():

@@ -17,7 +17,7 @@ import pytest
 
 import permanence
 from permanence import PermanenceError
-from permanence.data.engines import Engine
+from permanence.engines import Engine
 
 pytestmark = pytest.mark.skipif(not find_spec("ray") or os.name != "posix", reason="needs the ray extra")
 

@@ -7,9 +7,9 @@ import pytest
 
 import permanence
 from eval.tricks import TRICKS
-from permanence.assets import bullet
 from permanence.data.audit import audit
 from permanence.data.recipe import make_recipe
+from permanence.physics import bullet
 from permanence.stage.stager import Stager
 
 SUITES = ["orbit", "partial", "look_away", "delay", "screen", "slide", "clutter", "removed"]
@@ -74,7 +74,7 @@ def test_pybullet_finds_that_objects_rest_and_never_intersect(generated):
         items = [recipe.assets.objects[item] for item in episode[f"{prefix}object_id"][slots]]
         poses = episode[f"{prefix}object_pose"][:, slots].astype(float)
         for frame in range(0, len(poses), len(poses) if recipe.suite.motion.kind == "none" else 4):
-            with bullet.world() as world:
+            with bullet.simulation() as world:
                 bodies = [world.add(item.hull, item.mass, at) for item, at in zip(items, poses[frame], strict=True)]
                 assert min(world.distance(*pair) for pair in combinations(bodies, 2)) > 0.005
                 if frame == 0:

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
-from permanence.assets import bullet
 from permanence.assets.bake import Baker
 from permanence.assets.objects import Part, PreparedObject
 from permanence.assets.simplify import simplify
 from permanence.assets.surface import sample_cloud
 from permanence.geometry.poses import pose
+from permanence.physics import bullet
 
 FAR_TOLERANCE, NEAR_TOLERANCE = 0.09e-3, 0.05e-3  # mean distance from the full mesh, metres
 TEXELS_PER_DIAGONAL = 320
@@ -54,7 +54,7 @@ def _hull(points: np.ndarray) -> np.ndarray:
 
 def _resting_pose(hull: np.ndarray, mass: float) -> np.ndarray:
     """Sets the object down as its file has it, and lets it settle. Only the tilt is kept."""
-    with bullet.world() as world:
+    with bullet.simulation() as world:
         body = world.add(hull, mass, pose(np.eye(3), [0, 0, 0.001 - hull[:, 2].min()]), damping=0.5)
         world.run(4.0)
         up_in_object = world.pose(body)[2, :3]

@@ -14,7 +14,7 @@ from permanence.benchmark.runner import Run, score_task
 from permanence.benchmark.sources import Generation, expand_suites, generated_task, stored_task
 from permanence.console import notice
 from permanence.data.balls import is_ball_file
-from permanence.data.engines import Engine
+from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import refuse_existing
 from permanence.limits import require_within

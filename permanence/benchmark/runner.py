@@ -21,7 +21,7 @@ from permanence.benchmark.scores import score_episode, score_names, step_scores
 from permanence.benchmark.statistics import summarise
 from permanence.benchmark.tally import Row, Tally
 from permanence.console import notice, progress
-from permanence.data.engines import Engine
+from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import write_text
 from permanence.version import __version__

@@ -97,7 +97,7 @@ def _cuda() -> str:
 
 
 def _pybullet() -> str:
-    from permanence.assets.bullet import import_pybullet
+    from permanence.physics.bullet import import_pybullet
 
     return f"API {import_pybullet().getAPIVersion()}"
 

@@ -16,10 +16,10 @@ from permanence.console import notice, progress
 from permanence.data.ball_files import write_balls
 from permanence.data.balls import BallRecipe
 from permanence.data.dataset import load
-from permanence.data.engines import Engine
 from permanence.data.recipe import Recipe, make_recipe
 from permanence.data.shards import write_folder
 from permanence.data.writer import BatchMaker, batches_of, write_file
+from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import atomic, cache_folder, cache_root, refuse_existing
 from permanence.limits import MAX_EPISODES, require_within

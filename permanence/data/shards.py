@@ -10,10 +10,10 @@ from pathlib import Path
 
 from permanence.console import notice, progress
 from permanence.data.dataset import load
-from permanence.data.engines import Engine
 from permanence.data.manifest import MANIFEST, LostManifestError, Manifest, has_checksum
 from permanence.data.recipe import Recipe
 from permanence.data.writer import BatchMaker, batches_of, write_file
+from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import atomic, file_hash, fingerprint, write_text
 

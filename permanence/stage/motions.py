@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from permanence.assets import bullet
 from permanence.assets.objects import AssetSet
 from permanence.geometry.scene import Scene
+from permanence.physics import bullet
 from permanence.stage.layouts import OCCLUDER, TARGET
 from permanence.stage.parts import draw_signed
 from permanence.stage.suite import Suite
@@ -29,7 +29,7 @@ class Slide:
     def simulate(self, scene: Scene, suite: Suite, assets: AssetSet) -> Scene:
         """The rules keep it clear of the others, so it is simulated alone."""
         item, poses = assets.objects[scene.object_id[self.slot]], []
-        with bullet.world(suite.motion.friction) as world:
+        with bullet.simulation(suite.motion.friction) as world:
             body = world.add(item.hull, item.mass, self.start)
             world.run(SETTLING_SECONDS)
             world.push(body, self.velocity)

@@ -10,7 +10,7 @@ from typing import Any
 from unittest.mock import patch
 from urllib.parse import urlsplit
 
-from permanence.data.engines import QUEUED_PER_WORKER, in_order
+from permanence.engines.ordering import QUEUED_PER_WORKER, in_order
 from permanence.errors import PermanenceError
 from permanence.version import __version__
 

@@ -6,8 +6,8 @@ import numpy as np
 from torch import Tensor, nn
 
 from permanence.arena.environment import Avoidance
+from permanence.arena.planning.play import Policy, View
 from permanence.arena.worlds import World
-from permanence.planning.play import Policy, View
 
 ENVIRONMENTS, STEPS_PER_UPDATE, MINIBATCHES, STACKED_FRAMES = 32, 128, 32, 4
 SETTINGS: dict[str, Any] = {

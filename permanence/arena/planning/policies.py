@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from permanence.arena.physics import ACTIONS
+from permanence.arena.planning.play import Policy, View
+from permanence.arena.planning.search import Search
 from permanence.arena.simulation import run
 from permanence.arena.worlds import World
-from permanence.planning.play import Policy, View
-from permanence.planning.search import Search
 
 if TYPE_CHECKING:
     from permanence.models.stove.model import Stove

@@ -1,4 +1,4 @@
-"""PyBullet worlds of convex objects on a floor. The only module that imports PyBullet."""
+"""Convex objects on a floor, in PyBullet."""
 
 import os
 from collections.abc import Iterator
@@ -36,8 +36,8 @@ def import_pybullet() -> Any:
     return pybullet
 
 
-class World:
-    """Build one per episode: a world that is reset instead drifts by fractions of a millimetre."""
+class Simulation:
+    """Build one per episode: one that is reset instead drifts by fractions of a millimetre."""
 
     def __init__(self, client: int, friction: float) -> None:
         self._client = client
@@ -81,10 +81,10 @@ class World:
 
 
 @contextmanager
-def world(friction: float = 1.0) -> Iterator[World]:
+def simulation(friction: float = 1.0) -> Iterator[Simulation]:
     pybullet = import_pybullet()
     client = pybullet.connect(pybullet.DIRECT)
     try:
-        yield World(client, friction)
+        yield Simulation(client, friction)
     finally:
         pybullet.disconnect(client)

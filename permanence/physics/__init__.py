@@ -1,0 +1,1 @@
+"""Rigid-body simulation. The only package that imports PyBullet."""
