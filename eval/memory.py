@@ -27,7 +27,7 @@ def memory(
     """Sweep hidden_frames and draw each model's memory curve (default: scene_ccn). Run again, it resumes."""
     from permanence.benchmark.evaluate import evaluate
     from permanence.benchmark.results import results_in
-    from permanence.report.charts import save_memory_chart
+    from permanence.report.charts import memory_metric, save_memory_chart
     from permanence.report.grouping import Board, make_boards
     from permanence.report.terminal import grid_table
     from permanence.stage.suite import load_suite
@@ -52,9 +52,12 @@ def memory(
             pictures=False,
         )
         results += results_in(scores)
-    boards = make_boards(results)
-    print(f"Permanence on delay, {episodes:,} episodes a point, {assets} objects\n")
-    print(grid_table([Board(str(board.hidden_frames), board.results) for board in boards], "hidden frames"), flush=True)
+    boards = make_boards(results, apart=True)
+    print(
+        f"{(metric := memory_metric(boards)).capitalize()} on delay, {episodes:,} episodes a point, {assets} objects\n"
+    )
+    columns = [Board(str(board.first.suite_hidden_frames), board.standings) for board in boards]
+    print(grid_table(columns, metric, "hidden frames"), flush=True)
     save_memory_chart(boards, out / "memory.png")
     say_which_objects(assets)
     notice(f"Wrote {out / 'memory.png'}. `permanence report` draws these curves too.")

@@ -21,13 +21,14 @@ from eval import run
 from permanence.cli import options
 from permanence.console import notice
 from permanence.data.chunks import compress_batch
-from permanence.data.episodes import EpisodeMaker
-from permanence.data.recipe import Recipe, make_recipe
+from permanence.data.spec import DataSpec
 from permanence.data.writer import batches_of, write_file
 from permanence.errors import PermanenceError, unknown
 from permanence.geometry.scene import Scene
 from permanence.limits import MAX_EPISODES, MAX_IMAGE_SIZE, MIN_IMAGE_SIZE, require_within
 from permanence.render import make_renderer
+from permanence.tabletop.episodes.maker import EpisodeMaker
+from permanence.tabletop.episodes.recipe import SceneRecipe, scene_recipe
 
 Row = dict[str, Any]
 FORMAT_VERSION = 1
@@ -47,7 +48,7 @@ sys.exit(code)
 """
 
 
-def drawing(recipe: Recipe, sizes: Sequence[int], renderers: Sequence[str], seconds: float) -> list[Row]:
+def drawing(recipe: SceneRecipe, sizes: Sequence[int], renderers: Sequence[str], seconds: float) -> list[Row]:
     """Microseconds a frame: of CPU time over all threads, but of wall-clock time for `cuda`."""
     stager, rows = EpisodeMaker(recipe).stager, list[Row]()
     scenes = [stager.stage(index, twins=False).scene for index in range(SCENES)]
@@ -65,7 +66,7 @@ def drawing(recipe: Recipe, sizes: Sequence[int], renderers: Sequence[str], seco
     return rows
 
 
-def _timer(name: str, recipe: Recipe, scenes: list[Scene], resources: ExitStack) -> Callable[[int, float], float]:
+def _timer(name: str, recipe: SceneRecipe, scenes: list[Scene], resources: ExitStack) -> Callable[[int, float], float]:
     sparse = [scene.frames(slice(index % SLOW_FRAME_STEP, None, SLOW_FRAME_STEP)) for index, scene in enumerate(scenes)]
     if name == "tiny":
         from eval.tiny_renderer import tiny_renderer
@@ -108,7 +109,7 @@ def _time_frames(
     return min(one_round() for _ in range(ROUNDS))
 
 
-def steps(recipe: Recipe, episodes: int) -> Row:
+def steps(recipe: SceneRecipe, episodes: int) -> Row:
     """CPU milliseconds an episode, in one process."""
     maker, spent = EpisodeMaker(recipe), Counter[str]()
     maker.make(0)
@@ -150,7 +151,7 @@ def command(assets: str, episodes: int, workers: int) -> Row:
 def measure(
     assets: str, sections: Sequence[str], renderers: Sequence[str], sizes: Sequence[int], seconds: float, episodes: int
 ) -> dict[str, list[Row]]:
-    recipe, tables = make_recipe("orbit", assets=assets, twins=False), dict[str, list[Row]]()
+    recipe, tables = scene_recipe(DataSpec(assets=assets, twins=False)), dict[str, list[Row]]()
     if "drawing" in sections:
         tables["drawing"] = drawing(recipe, sizes, renderers, seconds)
     if "steps" in sections:

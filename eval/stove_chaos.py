@@ -5,6 +5,7 @@ from eval.stove_options import RESULTS, Out, Sequences, Weights
 from permanence.cli import options
 
 NOISES, FRAMES, LEVEL = (1e-13, 1e-10, 1e-7, 1e-4), 800, 0.1
+BATCH = 100
 
 
 def chaos(
@@ -13,19 +14,19 @@ def chaos(
     """Print how soon each error reaches 0.1 image units, and plot its growth."""
     import numpy as np
 
+    from permanence.arena.experiments import charts
     from permanence.arena.experiments.chaos import divergence, frames_until
-    from permanence.arena.experiments.rollouts import long_tracks, players_of
-    from permanence.arena.scores import position_errors
-    from permanence.benchmark.ball_players import BallTask
-    from permanence.benchmark.sources import Generation
-    from permanence.report import ball_charts
+    from permanence.arena.experiments.rollouts import ball_task, long_tracks, players_of
+    from permanence.arena.files.dataset import stacked
+    from permanence.arena.scoring.errors import position_errors
     from permanence.report.terminal import text_table
 
-    task = BallTask.generated("billiards", episodes, Generation())
-    world, seen = task.source.world, task.source.world.context
+    task = ball_task("billiards", episodes)
+    world, seen = task.world, task.world.context
     player = players_of({"stove": f"stove@{weights}" if weights else "stove"}, task, device)["stove"]
+    batches = (stacked(task.source, range(start, min(start + BATCH, episodes))) for start in range(0, episodes, BATCH))
     errors = np.concatenate(
-        [position_errors(long_tracks(player, b, world.horizon), b["state"][..., :2], seen) for b in task.batches()]
+        [position_errors(long_tracks(player.model, b, world.horizon), b["state"][..., :2], seen) for b in batches]
     ).mean(axis=0)
     starts = np.stack([task.source.read(index)["state"][seen - 1] for index in range(episodes)])
     seeing = errors[seen - 1] / np.sqrt(np.pi / 2)  # the deviation of a 2D Gaussian with this mean distance
@@ -42,12 +43,12 @@ def chaos(
     rows = [[name, until(curve), until(always.get(name))] for name, curve in (beside | once).items()]
     print(text_table([[f"frames until the error is {LEVEL}", "noise at the start", "and in every frame"], *rows]))
     print(f"\nNoise is a deviation in image units. STOVE misplaces a ball by {errors[seen - 1]:.4f} in its last frame.")
-    figure, (near, far) = ball_charts.panels(2)
-    ball_charts.draw_curves(near, beside)
-    ball_charts.draw_curves(far, once)
+    figure, (near, far) = charts.panels(2)
+    charts.draw_curves(near, beside)
+    charts.draw_curves(far, once)
     near.set(xlabel="predicted frame", ylabel="position error")
     far.set(xlabel="frame", yscale="log", title="the true simulator")
-    ball_charts.save(figure, out / "chaos.png")
+    charts.save(figure, out / "chaos.png")
 
 
 if __name__ == "__main__":

@@ -22,34 +22,32 @@ def energy(
     """Print and plot the balls' summed squared displacements, averaged over sequences."""
     import numpy as np
 
+    from permanence.arena.experiments import charts
     from permanence.arena.experiments.comparison import ABLATIONS, models_of
-    from permanence.arena.experiments.rollouts import long_tracks, players_of
-    from permanence.arena.scores import kinetic_energy
+    from permanence.arena.experiments.rollouts import ball_task, long_tracks, players_of
+    from permanence.arena.files.dataset import stacked
+    from permanence.arena.scoring.errors import kinetic_energy
     from permanence.arena.simulation import run as simulate
-    from permanence.benchmark.ball_players import BallTask
-    from permanence.benchmark.sources import Generation
-    from permanence.data.balls import stacked
-    from permanence.report import ball_charts
     from permanence.report.terminal import text_table
 
-    task = BallTask.generated("billiards", episodes, Generation(overrides=overrides or ()))
-    world, batch = task.source.world, stacked(task.source, range(episodes))
+    task = ball_task("billiards", episodes, overrides)
+    world, batch = task.world, stacked(task.source, range(episodes))
     found = {name: spec for name, spec in models_of(world.name, runs).items() if name not in (*ABLATIONS, "linear")}
     last_seen = np.stack([task.source.read(index)["state"][world.context - 1] for index in range(episodes)])
     true_states = simulate(world, last_seen, np.zeros((episodes, frames + 1)))[0]
     curves = {"truth": kinetic_energy(world.image_units(true_states)[..., :2]).mean(axis=0)}
     for name, player in players_of({spec: spec for spec in model} if model else found, task, device).items():
         if "track" in player.methods:
-            curves[name] = kinetic_energy(long_tracks(player, batch, frames)[:, world.context - 1 :]).mean(axis=0)
+            curves[name] = kinetic_energy(long_tracks(player.model, batch, frames)[:, world.context - 1 :]).mean(axis=0)
 
     ends = [10**power for power in range(1, 6) if 10**power < frames] + [frames]
     spans = list(zip([0, *ends], ends, strict=False))
     rows = [[name, *(f"{values[start:end].mean():.4f}" for start, end in spans)] for name, values in curves.items()]
     print(text_table([["energy in frames", *(f"{start + 1:,}–{end:,}" for start, end in spans)], *rows]))
-    figure, (axes,) = ball_charts.panels(1)
-    ball_charts.draw_curves(axes, curves)
+    figure, (axes,) = charts.panels(1)
+    charts.draw_curves(axes, curves)
     axes.set(xscale="log", xlabel="predicted frame", ylabel="kinetic energy", ylim=(0, 2 * curves["truth"].mean()))
-    ball_charts.save(figure, out / "energy.png")
+    charts.save(figure, out / "energy.png")
 
 
 if __name__ == "__main__":

@@ -27,17 +27,15 @@ def planning(
     out: Out = RESULTS,
 ) -> None:
     """Print and plot each policy's collisions per 100 frames, and animate its first episode."""
-    from permanence.arena.drawing import draw
-    from permanence.arena.experiments.rollouts import players_of
+    from permanence.arena.drawing import FPS, draw
+    from permanence.arena.experiments import charts
+    from permanence.arena.experiments.rollouts import ball_task, players_of
     from permanence.arena.planning import policies
     from permanence.arena.planning.play import Policy, play
     from permanence.arena.planning.ppo import train_ppo
     from permanence.arena.planning.search import Search
-    from permanence.benchmark.ball_players import BallTask
-    from permanence.benchmark.sources import Generation
-    from permanence.benchmark.statistics import summarise
-    from permanence.report import ball_charts
-    from permanence.report.show import BALL_FPS, Strips, write_strips
+    from permanence.benchmark.results.statistics import summarise
+    from permanence.report.show import Strips, write_strips
     from permanence.report.terminal import text_table
 
     names = policy or list(POLICIES)
@@ -49,8 +47,8 @@ def planning(
             raise PermanenceError(missing)
         notice(f"{missing} It is left out.")
         names = [name for name in names if not name.startswith("ppo")]
-    task = BallTask.generated("avoidance", episodes, Generation(split=split))
-    world, search = task.source.world, Search(iterations)
+    task = ball_task("avoidance", episodes, split=split)
+    world, search = task.world, Search(iterations)
     wanted = {"stove": f"stove@{weights}" if weights else "stove"} if "mcts_stove" in names else {}
     players = players_of(wanted, task, device)
     makers: dict[str, Callable[[], Policy]] = {
@@ -70,12 +68,12 @@ def planning(
     rows = [[name, f"{r.mean:.2f}", f"{r.ci95[0]:.2f} to {r.ci95[1]:.2f}"] for name, r in rates.items() if r]
     print(text_table([["policy", "collisions per 100 frames", "95% interval"], *rows]))
     print(f"\n{episodes:,} {split} episodes of {frames:,} frames. Published for MCTS on STOVE: about 1.")
-    figure, (axes,) = ball_charts.panels(1)
-    ball_charts.draw_bars(axes, list(rates), {"collisions": [rate.mean for rate in rates.values() if rate]})
+    figure, (axes,) = charts.panels(1)
+    charts.draw_bars(axes, list(rates), {"collisions": [rate.mean for rate in rates.values() if rate]})
     axes.set(xlabel="collisions per 100 frames")
-    ball_charts.save(figure, out / "planning.png")
-    strips = Strips("avoidance 0", 0, {name: draw(world, played.states[0]) for name, played in games.items()})
-    notice(f"Wrote {write_strips(strips, BALL_FPS, out / 'planning.gif')}.")
+    charts.save(figure, out / "planning.png")
+    strips = Strips("avoidance 0", 0, FPS, {name: draw(world, played.states[0]) for name, played in games.items()})
+    notice(f"Wrote {write_strips(strips, out / 'planning.gif')}.")
 
 
 if __name__ == "__main__":

@@ -24,33 +24,31 @@ def rollout(
     out: Out = RESULTS,
 ) -> None:
     """Print and plot each model's error by predicted frame, and animate its rollout beside the truth."""
+    from permanence.arena.experiments import charts
     from permanence.arena.experiments.comparison import ABLATIONS, models_of
-    from permanence.arena.experiments.rollouts import animate, players_of
-    from permanence.benchmark.ball_players import BallTask
-    from permanence.benchmark.balls import score_balls
-    from permanence.benchmark.sources import Generation
-    from permanence.report import ball_charts
+    from permanence.arena.experiments.rollouts import animate, ball_task, players_of
+    from permanence.benchmark.evaluate import evaluate
     from permanence.report.terminal import text_table
 
-    task = BallTask.generated(suite, episodes, Generation(overrides=overrides or ()))
-    world = task.source.world
+    task = ball_task(suite, episodes, overrides)
+    world = task.world
     found = {name: spec for name, spec in models_of(world.name, runs).items() if name not in ABLATIONS}
-    players = players_of({spec: spec for spec in model} if model else found, task, device)
-    results = score_balls(task, [player.entry for player in players.values()])
+    models = {spec: spec for spec in model} if model else found
+    results = evaluate(models, suite=suite, episodes=episodes, overrides=overrides, device=device)
     frames = [frame for frame in TABLED_FRAMES if frame <= world.horizon]
-    figure, panels = ball_charts.panels(len(TITLES))
+    figure, panels = charts.panels(len(TITLES))
     for (score, title), axes in zip(TITLES.items(), panels, strict=True):
         curves = {
-            name: [error or 0.0 for error in results[name].per_step[score]]
-            for name in players
-            if score in results[name].per_step
+            name: [error or 0.0 for error in results[name]["per_step"][score]]
+            for name in models
+            if score in results[name]["per_step"]
         }
         rows = [[name, *(f"{errors[frame - 1]:.4f}" for frame in frames)] for name, errors in curves.items()]
         print(text_table([[f"{title} at frame", *map(str, frames)], *rows]), end="\n\n", flush=True)
-        ball_charts.draw_curves(axes, curves, list(players))
+        charts.draw_curves(axes, curves, list(models))
         axes.set(title=world.name, xlabel="predicted frame", ylabel=title)
-    ball_charts.save(figure, out / f"rollout-{world.physics}.png")
-    animate(players, task, animated, out / f"rollout-{world.physics}.gif")
+    charts.save(figure, out / f"rollout-{world.physics}.png")
+    animate(players_of(models, task, device), task, animated, out / f"rollout-{world.physics}.gif")
 
 
 if __name__ == "__main__":

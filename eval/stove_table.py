@@ -35,15 +35,15 @@ def table(
     out: Out = RESULTS,
 ) -> None:
     """Score STOVE, its ablations and its baselines on billiards and gravity."""
+    from permanence.arena.experiments import charts
     from permanence.arena.experiments.comparison import models_of, train_all
     from permanence.benchmark.evaluate import evaluate
     from permanence.benchmark.results import results_in
-    from permanence.report import ball_charts
     from permanence.report.terminal import text_table
 
     if minutes is not None and runs is None:
         raise PermanenceError("--minutes trains models, and needs a folder for them. Add --runs DIR.")
-    figure, panels = ball_charts.panels(len(WORLDS))
+    figure, panels = charts.panels(len(WORLDS))
     for column, (world, axes) in enumerate(zip(WORLDS, panels, strict=True)):
         if runs and minutes is not None:
             train_all(world, runs, minutes, device)
@@ -61,10 +61,10 @@ def table(
                 bars[result.model] = error, published[1]
         print(text_table(rows), end="\n\n", flush=True)
         measured, thesis = zip(*bars.values(), strict=True)
-        ball_charts.draw_bars(axes, list(bars), {"measured": measured, "published": thesis})
+        charts.draw_bars(axes, list(bars), {"measured": measured, "published": thesis})
         axes.set(title=world, xlabel="position error")
     print(f"Sums over ten predicted frames, of {episodes:,} test sequences. ± is half a 95% interval.")
-    ball_charts.save(figure, out / "table.png")
+    charts.save(figure, out / "table.png")
 
 
 if __name__ == "__main__":

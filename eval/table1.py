@@ -33,8 +33,8 @@ def table1(
     from permanence.benchmark.evaluate import evaluate
     from permanence.benchmark.results import results_in
     from permanence.files import write_text
-    from permanence.report.exports import markdown_table
-    from permanence.report.grouping import describe
+    from permanence.report.grouping import make_boards
+    from permanence.report.markdown import markdown_table
     from permanence.report.page import write_report
     from permanence.report.terminal import text_table
 
@@ -53,18 +53,20 @@ def table1(
         for suite, count in {"orbit": episodes, "partial": min(episodes, FIGURE_4_EPISODES)}.items()
     }
     results = results_in(scores["orbit"])
-    rows = [["model", "adapted MSE", "published", "detected", "published", "permanence"]]
+    rows = [["model", "adapted MSE", "published", "detected", "published", "permanence", "choice"]]
     for result in results:
-        error, detected, permanence = (
-            result.metrics.get(key) for key in ("adapted_mse", "detection_rate", "permanence")
-        )
-        if error and detected and permanence:
+        error, detected, *memory = map(result.metrics.get, ("adapted_mse", "detection_rate", "permanence", "choice"))
+        if error and detected:
             ours = _cells((error.mean, error.std, detected.mean))
             theirs = _cells(PUBLISHED[result.model]) if result.model in PUBLISHED else ("-", "-")
-            rows.append([result.model, ours[0], theirs[0], ours[1], theirs[1], f"{permanence.mean:.3f}"])
+            rows.append(
+                [result.model, ours[0], theirs[0], ours[1], theirs[1], *(f"{s.mean:.3f}" if s else "-" for s in memory)]
+            )
     note = "± is the standard deviation over episodes. The paper's scenes differ from ours."
-    print(describe(results), text_table(rows), note, sep="\n\n", flush=True)
-    write_text(out / "table1.md", markdown_table(rows))
+    note += "".join(f"\nSupervision of {r.model}: {r.supervision}." for r in results if r.supervision)
+    print(make_boards(results)[0].about, text_table(rows), note, sep="\n\n", flush=True)
+    given = {"model": "supervision"} | {r.model: r.supervision or "not stated" for r in results if not r.control}
+    write_text(out / "table1.md", markdown_table([[*row, given.get(row[0]) or "control"] for row in rows]))
     write_report([out / suite for suite in scores], out / "report.html", force=True)
     say_which_objects(assets)
     notice(f"Wrote {out / 'table1.md'} and {out / 'report.html'}.")

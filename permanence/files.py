@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,14 @@ from typing import Any, Literal
 import platformdirs
 
 from permanence.errors import PermanenceError
+
+FILE_SUFFIXES = {
+    *("h5", "hdf5", "npy", "npz", "zarr", "parquet", "tfrecord", "pkl", "pickle", "mat"),
+    *("pt", "pth", "ckpt", "safetensors", "onnx", "bin"),
+    *("mp4", "webm", "mov", "avi", "mkv", "gif", "png", "jpg", "jpeg", "webp", "svg", "pdf"),
+    *("json", "jsonl", "csv", "tsv", "txt", "md", "tex", "html", "toml", "yaml", "yml", "xlsx"),
+    *("zip", "tar", "gz", "tgz"),
+}
 
 
 def shipped(folder: Literal["scenes", "ycb_assets", "baselines"]) -> Path:
@@ -44,9 +53,17 @@ def refuse_existing(path: Path, force: bool) -> None:
         raise PermanenceError(f"{path} already exists. Choose another --out, or pass --force to replace it.")
 
 
+def refuse_file_suffix(folder: Path, remedy: str = "") -> None:
+    """A new folder must not be named like a file, whose format the user would then expect."""
+    if folder.suffix.lower().lstrip(".") in FILE_SUFFIXES and not folder.is_dir():
+        raise PermanenceError(
+            f"This command can't write a {folder.suffix} file. Give --out a folder's name, without that suffix{remedy}."
+        )
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """A temporary name to write to, which becomes `path` only if the block finishes."""
+    """A temporary name for a file or a folder, which becomes `path` only if the block finishes."""
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:12]}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -54,7 +71,7 @@ def atomic(path: Path) -> Iterator[Path]:
             yield temporary
             temporary.replace(path)
         finally:
-            temporary.unlink(missing_ok=True)
+            shutil.rmtree(temporary) if temporary.is_dir() else temporary.unlink(missing_ok=True)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise PermanenceError(f"Cannot write {path}: {cause}. Free some space or choose another place.") from error
@@ -71,6 +88,19 @@ def file_hash(path: Path) -> str:
         while block := stream.read(1 << 20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def content_hash(path: Path) -> str:
+    """Of a file, or of the files in a folder."""
+    if path.is_file():
+        return file_hash(path)
+    return fingerprint([file_hash(file) for file in sorted(path.iterdir()) if file.is_file()])
+
+
+def visible_in(folder: Path) -> list[Path]:
+    """Without what file managers leave behind."""
+    litter = (".", "Thumbs.db", "desktop.ini", "__MACOSX")
+    return sorted(path for path in folder.iterdir() if not path.name.startswith(litter))
 
 
 def fingerprint(*values: Any) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import tomli
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from permanence.errors import PermanenceError
 
@@ -16,6 +16,18 @@ MAX_BYTES = 1_000_000
 
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _true_is_no_number(cls, typed: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        value = read(typed)
+        if _holds_boolean(typed) and not _holds_boolean(value):
+            raise ValueError("this takes a number, not true or false")
+        return value
+
+
+def _holds_boolean(value: Any) -> bool:
+    return any(map(_holds_boolean, value)) if isinstance(value, list | tuple) else isinstance(value, bool)
 
 
 SomeSettings = TypeVar("SomeSettings", bound=Settings)

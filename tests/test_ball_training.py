@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import torch
+from permanence.data.balls import BallRecipe, stacked
 
 import permanence
 from permanence.arena.worlds import load_world
-from permanence.data.balls import BallRecipe, stacked
 from permanence.files import shipped
 from permanence.models.balls import ball_info
 from permanence.models.registry import find_class

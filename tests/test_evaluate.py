@@ -11,10 +11,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from permanence.benchmark.contexts import export_contexts
 
 import permanence
 from permanence import PermanenceError
-from permanence.benchmark.contexts import export_contexts
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 RUNNING_MEAN = f"{EXAMPLES}/running_mean.py:RunningMean"

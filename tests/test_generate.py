@@ -8,10 +8,10 @@ from itertools import count, islice
 import h5py
 import numpy as np
 import pytest
+from permanence.data.episodes import EpisodeMaker
 
 import permanence
 from permanence import PermanenceError
-from permanence.data.episodes import EpisodeMaker
 from permanence.data.generate import cached_dataset
 from permanence.data.recipe import make_recipe
 from permanence.engines import Engine

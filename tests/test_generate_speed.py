@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from permanence.data.episodes import EpisodeMaker
 
 from eval.speed import measure
 from eval.tiny_renderer import tiny_renderer
-from permanence.data.episodes import EpisodeMaker
 from permanence.data.recipe import make_recipe
 
 

@@ -6,12 +6,12 @@ import sys
 
 import numpy as np
 import pytest
+from permanence.benchmark.harness import Harness
 
 import permanence
 from permanence import PermanenceError
 from permanence.benchmark.check import check_model
 from permanence.benchmark.episodes import Task
-from permanence.benchmark.harness import Harness
 from permanence.models.registry import find_class, registered_names, split_weights
 
 

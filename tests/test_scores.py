@@ -3,12 +3,12 @@
 import h5py
 import numpy as np
 import pytest
+from permanence.benchmark.statistics import summarise
 
 import permanence
 from permanence.benchmark.episodes import ACTUAL, Episode, World
 from permanence.benchmark.results import paired_difference, results_in
 from permanence.benchmark.scores import Answer, score_episode, verdict
-from permanence.benchmark.statistics import summarise
 
 KINDS = {"absent": "whether", "swapped": "what", "moved": "where"}
 

@@ -9,6 +9,7 @@ from permanence.compiling import kernel, tight_kernel
 
 COLOURS = np.array([(1, 0, 0), (0, 1, 0), (0, 0, 1), (1, 1, 0), (1, 0, 1), (0, 1, 1)], np.float64)
 SHAPES = CIRCLE, TRIANGLE, SQUARE, STAR = range(4)
+FPS = 12.5  # of animations
 REACH = 1.45  # in radii; beyond it a disc adds less than 1e-8
 
 

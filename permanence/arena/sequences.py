@@ -7,9 +7,9 @@ from permanence.arena.physics import ACTIONS
 from permanence.arena.simulation import run
 from permanence.arena.worlds import World
 from permanence.errors import PermanenceError
+from permanence.splits import SPLITS
 
 ARENA_VERSION = 1  # raise it when the same world gives other states or pixels
-SPLITS = ("train", "val", "test")
 LAYOUTS_PER_DRAW, MAX_DRAWS, MAX_REJECTIONS = 32, 5000, 500
 TOTAL_SPEED = 0.5  # the norm of all billiard balls' velocities together
 ORBIT_SPEED, ORBIT_SPREAD = 0.55, 0.13

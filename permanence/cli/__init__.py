@@ -2,15 +2,14 @@
 
 import atexit
 import gc
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from permanence.cli import datasets, machine, scoring, training
-from permanence.console import notice
+from permanence.cli import datasets, machine, options, scoring, training
+from permanence.cli.command import Command, run_app
 from permanence.errors import PermanenceError
 from permanence.version import __version__
 
@@ -34,10 +33,12 @@ def check(
     model: Annotated[str | None, typer.Option(help="A name, file.py:Class or module:Class.")] = None,
     model_arg: Annotated[list[str] | None, typer.Option(help="KEY=VALUE for the model's constructor.")] = None,
     weights: Annotated[Path | None, typer.Option(help="The model's weights.")] = None,
+    suite: Annotated[str | None, typer.Option(help="To try the model on. Default: orbit.")] = None,
+    assets: options.Assets = "builtin",
 ) -> None:
     """Audit a dataset, or try a model against the interface."""
     if model is not None:
-        passed = scoring.check_model(model, model_arg, weights, path)
+        passed = scoring.check_model(model, model_arg, weights, path, suite, assets)
     elif path is not None:
         passed = datasets.check_dataset(path)
     else:
@@ -45,24 +46,24 @@ def check(
     raise typer.Exit(0 if passed else 1)
 
 
-app.command("generate")(datasets.generate)
-app.command("eval")(scoring.evaluate)
-app.command("train")(training.train)
-app.command("report")(scoring.report)
-app.command("show")(datasets.show)
-app.command("map")(training.draw_map)
-app.command("export")(scoring.export)
-app.command("check")(check)
-app.command("list")(machine.list_everything)
-app.command("doctor")(machine.doctor)
-assets.command("fetch")(machine.fetch)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "generate": datasets.generate,
+    "eval": scoring.evaluate,
+    "train": training.train,
+    "report": scoring.report,
+    "show": datasets.show,
+    "map": training.draw_map,
+    "export": scoring.export,
+    "check": check,
+    "list": machine.list_everything,
+    "doctor": machine.doctor,
+}
+for name, function in COMMANDS.items():
+    app.command(name, cls=Command)(function)
+assets.command("fetch", cls=Command)(machine.fetch)
 app.add_typer(assets, name="assets")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)  # collecting numba's many objects would delay the exit
-    try:
-        app(arguments, prog_name="permanence")
-    except PermanenceError as error:
-        notice(f"Error: {error}")
-        sys.exit(2)
+    run_app(app, arguments, "permanence")

@@ -1,7 +1,7 @@
 """The commands that make, show and audit datasets. Each imports late, to keep --help quick."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -9,47 +9,20 @@ from permanence.cli import options
 from permanence.console import notice
 
 
+@options.with_data_options
 def generate(
     out: Annotated[Path, typer.Option(help="FILE.h5, or a folder of shards, which resumes when run again.")],
     suite: Annotated[str, typer.Option(help="A name or a TOML file.")] = "orbit",
-    split: options.Split = "test",
     episodes: Annotated[int, typer.Option(help="How many.")] = 1000,
-    seed: options.Seed = 0,
-    assets: options.Assets = "builtin",
-    size: Annotated[int | None, typer.Option(help="The images' side. Default: 64, or a ball world's own.")] = None,
-    renderer: options.Renderer = "raster",
-    twins: options.Twins = None,
-    overrides: options.Overrides = None,
-    unit: options.Unit = None,
-    workers: options.Workers = None,
-    engine: options.Engine = "local",
-    address: options.Address = None,
     shard_size: Annotated[int | None, typer.Option(help="Episodes in each shard of a folder. Default: 250.")] = None,
     part: Annotated[str | None, typer.Option(metavar="I/N", help="Make only every Nth shard, from I on.")] = None,
     force: options.Force = False,
+    **keywords: Any,
 ) -> None:
     """Write a dataset."""
     from permanence.data.generate import generate
 
-    generate(
-        suite,
-        out,
-        split=split,
-        episodes=episodes,
-        seed=seed,
-        assets=assets,
-        size=size,
-        renderer=renderer,
-        twins=twins,
-        overrides=overrides or (),
-        unit=unit,
-        workers=workers,
-        engine=engine,
-        address=address,
-        shard_size=shard_size,
-        part=part,
-        force=force,
-    )
+    generate(suite, out, episodes=episodes, shard_size=shard_size, part=part, force=force, **keywords)
 
 
 def show(

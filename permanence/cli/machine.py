@@ -13,22 +13,21 @@ from permanence.files import cache_folder, cache_root
 
 def list_everything() -> None:
     """List the suites, models and objects."""
-    from permanence.arena.worlds import WORLDS, load_world
     from permanence.assets import standins, ycb
-    from permanence.benchmark.controls import CONTROLS
+    from permanence.benchmark.players.entries import control_names
     from permanence.models.registry import registered_names
-    from permanence.stage.suite import load_suite, suite_names
+    from permanence.worlds import world_kinds
 
-    print("Suites")
-    for name in suite_names():
-        print(f"  {name:<10} {load_suite(name).description}")
-    print("\nBall worlds")
-    for name in WORLDS:
-        print(f"  {name:<10} {load_world(name).description}")
+    print(
+        "\n\n".join(
+            "\n".join([kind.title, *(f"  {name:<10} {about}" for name, about in kind.suites().items())])
+            for kind in world_kinds()
+        )
+    )
     benchmark = ycb.manifest()["benchmark"]
     for title, names in {
         "Models": registered_names(),
-        "Controls": list(CONTROLS),
+        "Controls": control_names(),
         "Objects of --assets builtin": list(standins.standin_recipes()),
         "Objects of --assets ycb": benchmark,
         "More YCB objects, for a suite's objects.names": [n for n in ycb.manifest()["scanned"] if n not in benchmark],
@@ -73,10 +72,11 @@ def _cache() -> str:
 
 
 def _draw_with(renderer: str) -> None:
-    from permanence.data.episodes import EpisodeMaker
-    from permanence.data.recipe import make_recipe
+    from permanence.data.spec import DataSpec
+    from permanence.tabletop.episodes.maker import EpisodeMaker
+    from permanence.tabletop.episodes.recipe import scene_recipe
 
-    maker = EpisodeMaker(make_recipe(renderer=renderer))
+    maker = EpisodeMaker(scene_recipe(DataSpec(renderer=renderer)))
     if not maker.renderer.draw(maker.stager.stage(0, twins=False).scene.frames([0])).segmentation.any():
         raise PermanenceError("It drew nothing. Use another renderer, and update the graphics driver.")
 

@@ -45,12 +45,15 @@ def say_which_objects(assets: str) -> None:
         notice(STANDIN_NOTICE)
 
 
+@options.with_data_options
 def evaluate(
     model: Models = None,
     data: Data = None,
     suite: Suites = None,
     episodes: Episodes = None,
-    predictions: Annotated[Path | None, typer.Option(help="An HDF5 file of predictions made elsewhere.")] = None,
+    predictions: Annotated[Path | None, typer.Option(help="Made elsewhere: a folder of videos, or HDF5.")] = None,
+    answers: Annotated[Path | None, typer.Option(help="A JSONL file of answers made elsewhere.")] = None,
+    horizon: options.Horizon = None,
     weights: Annotated[Path | None, typer.Option(help="The model's weights: a file, or a folder of `train`.")] = None,
     model_arg: Annotated[list[str] | None, typer.Option(help="KEY=VALUE for the model's constructor.")] = None,
     samples: Samples = 1,
@@ -59,23 +62,13 @@ def evaluate(
     out: Annotated[Path | None, typer.Option(help="A folder for the results. A stopped run resumes there.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
     force: options.Force = False,
-    assets: options.Assets = "builtin",
-    split: options.Split = "test",
-    seed: options.Seed = 0,
-    size: options.Size = 64,
-    renderer: options.Renderer = "raster",
-    twins: options.Twins = None,
-    overrides: options.Overrides = None,
-    unit: options.Unit = None,
-    workers: options.Workers = None,
-    engine: options.Engine = "local",
-    address: options.Address = None,
+    **keywords: Any,
 ) -> None:
     """Score models beside the controls."""
     from permanence.benchmark.evaluate import evaluate
     from permanence.benchmark.results import results_in
     from permanence.report.grouping import make_boards
-    from permanence.report.terminal import grid_table, score_tables
+    from permanence.report.terminal import all_tables
 
     with redirect_stdout(sys.stderr):  # what a model prints is no result
         scores = evaluate(
@@ -84,6 +77,8 @@ def evaluate(
             suite=suite,
             episodes=episodes,
             predictions=predictions,
+            answers=answers,
+            horizon=horizon,
             weights=weights,
             model_args=parse_model_args(model_arg),
             samples=samples,
@@ -91,56 +86,66 @@ def evaluate(
             batch_size=batch_size,
             out=out,
             force=force,
-            assets=assets,
-            split=split,
-            seed=seed,
-            size=size,
-            renderer=renderer,
-            twins=twins,
-            overrides=overrides or (),
-            unit=unit,
-            workers=workers,
-            engine=engine,
-            address=address,
+            **keywords,
         )
-    boards = make_boards(results_in(scores))
-    scenes = [board for board in boards if not board.is_ball_world]
-    tables = [score_tables(board.results) for board in boards] + ([grid_table(scenes)] if len(scenes) > 1 else [])
-    print(json.dumps(scores) if as_json else "\n\n\n".join(tables), flush=True)
-    say_which_objects(boards[0].results[0].assets)
+    results = results_in(scores)
+    print(json.dumps(scores) if as_json else all_tables(make_boards(results, apart=True)), flush=True)
+    say_which_objects(results[0].assets)
     if out:
         notice(f"The results are in {out}. `permanence report` makes a page of them.")
 
 
 def report(
     results: Annotated[list[Path], typer.Argument(help="Files or folders written by `eval --out`.")],
-    out: Annotated[Path, typer.Option(help="A page (.html), or the table alone (.md, .csv, .tex).")],
+    out: Annotated[Path, typer.Option(help="A page (.html), or a table alone (.md, .csv, .tex).")],
+    table: Annotated[
+        str | None, typer.Option(help="grid, scores or differences. Default: scores; grid in .tex.")
+    ] = None,
+    apart: Annotated[bool, typer.Option("--apart", help="Give each training run its own row.")] = False,
     force: options.Force = False,
 ) -> None:
     """Make one self-contained page from results."""
     from permanence.report.page import write_report
 
-    notice(f"Wrote {write_report(results, out, force=force)}.")
+    notice(f"Wrote {write_report(results, out, table=table, apart=apart, force=force)}.")
 
 
 def export(
     data: Annotated[Path, typer.Argument(help="A dataset: a file or a folder of shards.")],
-    out: Annotated[Path, typer.Option(help="The HDF5 file to write.")],
+    out: Annotated[Path, typer.Option(help="A folder for videos, prompts and questions, or FILE.h5.")],
     episodes: Annotated[int | None, typer.Option(help="Only the first so many.")] = None,
+    horizon: options.Horizon = None,
+    lossless: Annotated[bool, typer.Option("--lossless", help="Exact pixels, which not every player shows.")] = False,
     force: options.Force = False,
 ) -> None:
     """Write a dataset's contexts alone, for a model that runs elsewhere."""
-    from permanence.benchmark.contexts import export_contexts
+    from permanence.tabletop.exchange.export import export
 
-    notice(f"Wrote {export_contexts(data, out, episodes=episodes, force=force)}.")
+    notice(f"Wrote {export(data, out, episodes=episodes, horizon=horizon, lossless=lossless, force=force)}.")
 
 
-def check_model(model: str, model_args: Sequence[str] | None, weights: Path | None, data: Path | None = None) -> bool:
+def check_model(
+    model: str,
+    model_args: Sequence[str] | None,
+    weights: Path | None,
+    data: Path | None,
+    suite: str | None,
+    assets: str,
+) -> bool:
     """Prints what is wrong with a model, and returns whether `eval` can score it."""
     from permanence.benchmark.check import check_model
+    from permanence.data.spec import DataSpec
 
-    findings = check_model(model, parse_model_args(model_args), weights, data)
+    with redirect_stdout(sys.stderr):
+        findings = check_model(model, parse_model_args(model_args), weights, data, DataSpec.among(locals()))
     for warning in findings.warnings:
         notice(f"Warning: {warning}")
     print(f"Failed. {findings.failure}" if findings.failure else f"{model} passes: {', '.join(findings.methods)}.")
+    if findings.window is not None:
+        print(f"Context frames that change its output, of 0 to {findings.context - 1}: {_spans(findings.window)}.")
     return findings.failure is None
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    starts, ends = ([number for number in numbers if number + step not in numbers] for step in (-1, 1))
+    return ", ".join(str(a) if a == b else f"{a} to {b}" for a, b in zip(starts, ends, strict=True)) or "none"

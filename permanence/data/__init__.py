@@ -1,1 +1,1 @@
-"""Episodes: making them, storing them as HDF5, and reading them back."""
+"""Datasets of any kind of world: making them, storing them as HDF5, and reading them back."""

@@ -1,7 +1,7 @@
 """What a dataset file must hold. Only its metadata is read here, so a file that claims a vast size costs nothing."""
 
-import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import h5py
@@ -11,29 +11,11 @@ from permanence import limits
 from permanence.data.recipe import FORMAT_VERSION
 from permanence.errors import PermanenceError
 
-# N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots.
-ARRAYS: dict[str, tuple[tuple[str | int, ...], type]] = {
-    "rgb": (("N", "T", "S", "S", 3), np.uint8),
-    "object_id": (("N", "O"), np.signedinteger),
-    "episode_id": (("N",), np.integer),
-    "depth": (("N", "T", "S", "S"), np.uint16),
-    "segmentation": (("N", "T", "S", "S"), np.uint8),
-    "amodal": (("N", "T", "S", "S"), np.uint16),
-    "intrinsics": ((3, 3), np.floating),
-    "camera_pose": (("N", "T", 4, 4), np.floating),
-    "action": (("N", "A", 6), np.floating),
-    "object_pose": (("N", "T", "O", 4, 4), np.floating),
-    "visibility": (("N", "T", "O"), np.floating),
-    "target": (("N",), np.integer),
-    "hidden_frames": (("N",), np.integer),
-}
-TWIN_ARRAYS = {"valid": (("N",), np.bool_)} | {
-    key: ARRAYS[key] for key in ("rgb", "segmentation", "object_id", "object_pose")
-}
+# By path, an array's axes and type. N counts episodes, T frames, A = T − 1, and other letters any length that agrees.
+Forms = dict[str, tuple[tuple[str | int, ...], type]]
 ATTRIBUTES: dict[str, type | tuple[type, ...]] = {
-    **dict.fromkeys(("suite", "suite_toml", "split", "assets", "renderer", "object_names"), str),
-    **dict.fromkeys(("assets_fingerprint", "dataset_fingerprint"), str),
-    **{"seed": int, "context": int, "fps": (int, float)},
+    **dict.fromkeys(("suite", "suite_toml", "split", "dataset_fingerprint"), str),
+    **dict.fromkeys(("seed", "context"), int),
 }
 MAX_CHUNK_BYTES = limits.MAX_FRAMES * limits.MAX_IMAGE_SIZE**2 * 3
 REMEDY = "Make it again with `permanence generate`."
@@ -46,30 +28,24 @@ def plain_attributes(file: h5py.File) -> dict[str, Any]:
 def read_attributes(file: h5py.File) -> dict[str, Any]:
     """The root attributes as plain Python values, checked."""
     attrs = plain_attributes(file)
-    if "physics" in attrs:
-        raise PermanenceError("it holds a ball world, and this works on 3D scenes only. Give a suite such as orbit.")
     version = attrs.get("format_version")
     if not isinstance(version, int) or "suite" not in attrs:
         raise PermanenceError("it is HDF5, but not a Permanence dataset. Make one with `permanence generate`.")
     if version != FORMAT_VERSION:
         remedy = "Upgrade permanence." if version > FORMAT_VERSION else REMEDY
         raise PermanenceError(f"it has format version {version}, and this release reads {FORMAT_VERSION}. {remedy}")
-    for key, kind in ATTRIBUTES.items():
-        if not isinstance(attrs.get(key), kind):
-            raise PermanenceError(f"its attribute {key!r} is missing or of the wrong type. {REMEDY}")
-    try:
-        names = json.loads(attrs["object_names"])
-    except ValueError:
-        names = None
-    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
-        raise PermanenceError(f"its attribute 'object_names' is not a JSON list of names. {REMEDY}")
+    require_attributes(attrs, ATTRIBUTES)
     return attrs
 
 
-def read_shapes(file: h5py.File) -> dict[str, tuple[int, ...]]:
-    """The shape of every array, by path, once all are known to fit together and within the limits."""
-    twins = file.get("twins", {})
-    expected = ARRAYS | {f"twins/{kind}/{key}": form for kind in twins for key, form in TWIN_ARRAYS.items()}
+def require_attributes(attrs: Mapping[str, Any], kinds: Mapping[str, type | tuple[type, ...]]) -> None:
+    for key, kind in kinds.items():
+        if not isinstance(attrs.get(key), kind):
+            raise PermanenceError(f"its attribute {key!r} is missing or of the wrong type. {REMEDY}")
+
+
+def read_shapes(file: h5py.File, expected: Forms) -> dict[str, tuple[int, ...]]:
+    """The shape of every array, by path, once all are known to fit together and within the limits. `rgb` is first."""
     lengths: dict[str | int, int] = {}
     for key, (axes, kind) in expected.items():
         array = file.get(key)
@@ -84,15 +60,16 @@ def read_shapes(file: h5py.File) -> dict[str, tuple[int, ...]]:
             raise PermanenceError(f"{key!r} is {array.shape} {array.dtype}, not ({form}) {kind.__name__}. {REMEDY}")
         if math.prod(array.chunks or ()) * array.dtype.itemsize > MAX_CHUNK_BYTES:
             raise PermanenceError(f"{key!r} claims chunks larger than any episode. {REMEDY}")
-        lengths["A"] = lengths["T"] - 1
-    limits.require_within("its number of episodes", lengths["N"], 1, limits.MAX_EPISODES)
-    limits.require_within("its number of frames", lengths["T"], 2, limits.MAX_FRAMES)
-    limits.require_within("its image size", lengths["S"], limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
-    limits.require_within("its number of object slots", lengths["O"], 1, limits.MAX_SLOTS)
-    limits.require_within("its number of context frames", int(file.attrs["context"]), 1, lengths["T"] - 1)
-    for key in ("rgb", "depth", "segmentation", "amodal", "camera_pose"):
+        lengths["A"] = file["rgb"].shape[1] - 1
+    episodes, frames, size = file["rgb"].shape[:3]
+    limits.require_within("its number of episodes", episodes, 1, limits.MAX_EPISODES)
+    limits.require_within("its number of frames", frames, 2, limits.MAX_FRAMES)
+    limits.require_within("its image size", size, 1, limits.MAX_IMAGE_SIZE)
+    limits.require_within("its number of object slots", lengths.get("O", 1), 1, limits.MAX_SLOTS)
+    limits.require_within("its number of context frames", int(file.attrs["context"]), 1, frames - 1)
+    for key in (key for key in expected if "/" not in key):
         if not is_written(file[key]):
-            raise PermanenceError(f"it claims {lengths['N']:,} episodes, but {key!r} holds fewer. {REMEDY}")
+            raise PermanenceError(f"it claims {episodes:,} episodes, but {key!r} holds fewer. {REMEDY}")
     return {key: file[key].shape for key in expected}
 
 

@@ -1,83 +1,71 @@
 """Everything that decides a dataset's content, apart from its length."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
-from permanence import limits
-from permanence.assets.objects import AssetSet
-from permanence.assets.sets import load_assets
-from permanence.errors import unknown
-from permanence.files import fingerprint
-from permanence.render import RENDERERS
-from permanence.stage.stager import SPLITS, slot_count
-from permanence.stage.suite import Suite, load_suite
+import numpy as np
+
+from permanence.engines import Engine
+from permanence.models.interface import DataInfo
 
 FORMAT_VERSION = 1
-GENERATOR_VERSION = 1  # raise it when the same recipe gives other scenes or pixels
-MAX_SEED = 2**32 - 1
+PIXELS_WORTH_A_WORKER = 150 * 32 * 64 * 64  # fewer are drawn before another process has started
+Arrays = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Recipe:
-    suite: Suite
-    assets: AssetSet
+class Recipe(ABC):
+    """It can be pickled, for workers."""
+
     split: str
     seed: int
-    size: int
-    renderer: str
-    twins: bool
 
     @property
+    @abstractmethod
+    def info(self) -> DataInfo: ...
+
+    @property
+    @abstractmethod
+    def frames(self) -> int: ...
+
+    @property
+    @abstractmethod
     def fingerprint(self) -> str:
-        # Without defaults, so that a key added to suites later leaves today's fingerprints as they are.
-        suite = self.suite.model_dump(exclude={"description"}, exclude_defaults=True)
-        settings = self.split, self.seed, self.size, self.renderer, self.twins
-        return fingerprint(GENERATOR_VERSION, suite, self.assets.fingerprint, settings)
+        """It leaves out settings at their default, so that a key added later changes no fingerprint.
+
+        A default can therefore never change. The tests hold each to its released value.
+        """
 
     @property
+    @abstractmethod
     def attributes(self) -> dict[str, Any]:
-        return {
-            "format_version": FORMAT_VERSION,
-            "generator_version": GENERATOR_VERSION,
-            "suite": self.suite.name,
-            "suite_toml": self.suite.to_toml(),
-            "split": self.split,
-            "seed": self.seed,
-            "context": self.suite.context,
-            "fps": self.suite.fps,
-            "assets": self.assets.name,
-            "assets_fingerprint": self.assets.fingerprint,
-            "dataset_fingerprint": self.fingerprint,
-            "renderer": self.renderer,
-            "object_names": json.dumps(self.assets.names),
-        }
+        """A file's root attributes."""
 
+    @abstractmethod
+    def maker(self) -> Callable[[int], Arrays]:
+        """Gives each episode's arrays, keyed by their paths in a file."""
 
-def make_recipe(
-    suite: str | Path | Suite = "orbit",
-    *,
-    assets: str | Path = "builtin",
-    split: str = "test",
-    seed: int = 0,
-    size: int = 64,
-    renderer: str = "raster",
-    twins: bool | None = None,
-    overrides: Sequence[str] = (),
-    unit: str | None = None,
-) -> Recipe:
-    """Checks the settings, and only then prepares the objects. Twins default to on, except for training."""
-    if split not in SPLITS:
-        raise unknown("split", split, SPLITS)
-    if renderer not in RENDERERS:
-        raise unknown("renderer", renderer, RENDERERS)
-    limits.require_within("The image size", size, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
-    limits.require_within("The seed", seed, 0, MAX_SEED)
-    loaded = suite if isinstance(suite, Suite) else load_suite(suite, overrides)
-    objects = load_assets(assets, loaded.objects.names, unit, table=loaded.scenery.table)
-    if slot_count(loaded, objects) == len(objects.objects):
-        # No object is left over to swap in.
-        loaded = loaded.model_copy(update={"twins": tuple(kind for kind in loaded.twins if kind != "swapped")})
-    return Recipe(loaded, objects, split, seed, size, renderer, split != "train" if twins is None else twins)
+    @property
+    def constants(self) -> Arrays:
+        """Arrays that all episodes share."""
+        return {}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What a manifest lists for people."""
+        return {"suite": self.info.suite, "split": self.split, "seed": self.seed, "size": self.info.size}
+
+    @property
+    def summary(self) -> str:
+        """What a notice says after "episodes of"."""
+        return f"{self.info.suite}."
+
+    @property
+    def episode_pixels(self) -> int:
+        return self.frames * self.info.size**2
+
+    def useful_workers(self, episodes: int) -> int:
+        return episodes * self.episode_pixels // PIXELS_WORTH_A_WORKER
+
+    def engine_for(self, asked: Engine) -> Engine:
+        return asked

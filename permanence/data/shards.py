@@ -4,13 +4,14 @@ A shard's checksum is noted in `checksums/` before the shard gets its name. So a
 matches its note, whoever wrote it and however often.
 """
 
+from collections.abc import Mapping
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 from permanence.console import notice, progress
-from permanence.data.dataset import load
 from permanence.data.manifest import MANIFEST, LostManifestError, Manifest, has_checksum
+from permanence.data.opening import load
 from permanence.data.recipe import Recipe
 from permanence.data.writer import BatchMaker, batches_of, write_file
 from permanence.engines import Engine
@@ -63,8 +64,7 @@ class ShardWriter:
 
 
 def _plan(recipe: Recipe, episodes: int, shard_size: int) -> Manifest:
-    settings = {key: recipe.attributes[key] for key in ("suite", "split", "seed", "assets_fingerprint", "renderer")}
-    settings |= {"size": recipe.size, "twins": recipe.twins, "suite_settings": fingerprint(recipe.suite.to_toml())}
+    settings = recipe.settings | {"suite_settings": fingerprint(recipe.attributes["suite_toml"])}
     return Manifest(dataset_fingerprint=recipe.fingerprint, settings=settings, episodes=episodes, shard_size=shard_size)
 
 
@@ -102,10 +102,14 @@ def _refuse_unless_planned(folder: Path, plan: Manifest) -> None:
 
 
 def _difference(found: Manifest, plan: Manifest) -> str:
-    old, new = ({**side.settings, "episodes": side.episodes, "shard size": side.shard_size} for side in (found, plan))
-    changes = [f"{key} {old.get(key)}, not {value}" for key, value in new.items() if old.get(key) != value]
-    same_generator = found.dataset_fingerprint == plan.dataset_fingerprint
-    return "; ".join(changes) or ("" if same_generator else "another version of the generator")
+    old, new = ({"episodes": side.episodes, "shard size": side.shard_size} for side in (found, plan))
+    if found.dataset_fingerprint == plan.dataset_fingerprint:
+        return _changes(old, new)  # the listed settings may differ all the same, as suites gain keys
+    return _changes(found.settings | old, plan.settings | new) or "another version of the generator"
+
+
+def _changes(old: Mapping[str, object], new: Mapping[str, object]) -> str:
+    return "; ".join(f"{key} {old.get(key)}, not {value}" for key, value in new.items() if old.get(key) != value)
 
 
 def _clear(folder: Path) -> None:

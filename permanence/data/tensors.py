@@ -6,7 +6,8 @@ from collections.abc import Iterable
 import numpy as np
 import torch
 
-from permanence.data.dataset import Dataset, load
+from permanence.data.dataset import Dataset
+from permanence.data.opening import load
 
 
 class TorchDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):

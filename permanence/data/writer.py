@@ -1,57 +1,42 @@
 """From a recipe to one HDF5 file, a batch at a time, so that memory does not grow with the episode count."""
 
-import io
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import h5py
-import numpy as np
 
-from permanence.assets.objects import PreparedObject
 from permanence.data.chunks import Batch, Compressed, compress_batch
-from permanence.data.episodes import EpisodeMaker
+from permanence.data.hdf5 import Disk
 from permanence.data.recipe import Recipe
 
 BATCH_PIXELS = 8 * 32 * 64 * 64
+SMALL_CHUNK = 1024  # episodes, in an array too small for gzip and its checksum
 
 
 def batches_of(recipe: Recipe, episodes: range) -> Iterator[range]:
-    step = max(1, BATCH_PIXELS // (recipe.suite.frames * recipe.size**2))
+    step = max(1, BATCH_PIXELS // recipe.episode_pixels)
     return (episodes[start : start + step] for start in range(0, len(episodes), step))
 
 
 class BatchMaker:
-    """A worker's job: stage, draw and compress some episodes."""
+    """A worker's job: make and compress some episodes."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self._maker = EpisodeMaker(recipe)
+        self._make = recipe.maker()
 
     def __call__(self, episodes: range) -> Batch:
-        return compress_batch([self._maker.make(index) for index in episodes])
+        return compress_batch([self._make(index) for index in episodes])
 
 
 def write_file(
     path: Path, recipe: Recipe, episodes: int, batches: Iterable[Batch], written: Callable[[int], None] | None = None
 ) -> None:
     """Writes batches that hold `episodes` in all. Callers give a temporary name."""
-    attributes = recipe.attributes | {"object_sizes": json.dumps([_box(item) for item in recipe.assets.objects])}
-    constants = {"intrinsics": recipe.suite.pinhole(recipe.size).intrinsics}
-    write_batches(path, attributes, constants, episodes, batches, written)
-
-
-def write_batches(
-    path: Path,
-    attributes: dict[str, Any],
-    constants: dict[str, np.ndarray],
-    episodes: int,
-    batches: Iterable[Batch],
-    written: Callable[[int], None] | None,
-) -> None:
-    with _Disk(path, "w+") as disk, h5py.File(disk, "w") as file:
-        file.attrs.update(attributes)
-        file.update(constants)
+    # From version 1.8 on, HDF5 keeps checksums of its own headers.
+    with Disk(path, "w+") as disk, h5py.File(disk, "w", libver=("v108", "v108")) as file:
+        file.attrs.update(recipe.attributes)
+        for key, array in recipe.constants.items():
+            file.create_dataset(key, data=array, fletcher32=True)
         arrays: dict[str, h5py.Dataset] = {}
         start = 0
         for batch in batches:
@@ -69,37 +54,6 @@ def write_batches(
     disk.raise_failure()
 
 
-class _Disk(io.FileIO):
-    """Keeps a full disk from HDF5, which crashes the process when it cannot close a file, and reports it afterwards."""
-
-    _failure: OSError | None = None
-
-    def write(self, data: Any, /) -> int:
-        rest = memoryview(data)
-        try:
-            while rest.nbytes:
-                rest = rest[super().write(rest) :]
-        except OSError as error:
-            self._failure = error
-        return len(data)
-
-    def truncate(self, size: int | None = None, /) -> int:
-        try:
-            return super().truncate(size)
-        except OSError as error:
-            self._failure = error
-            return 0
-
-    def raise_failure(self) -> None:
-        if self._failure:
-            raise self._failure
-
-
-def _box(item: PreparedObject) -> list[float]:
-    """The sides of the object's bounding box, which lets `check` tie depth to poses without the meshes."""
-    return [round(2 * float(side), 4) for side in np.abs(item.levels[0].vertices).max(axis=0)]
-
-
 def _lay_out(file: h5py.File, batch: Batch, episodes: int) -> dict[str, h5py.Dataset]:
     if any(key.startswith("twins/") for key in batch):
         file.create_group("twins", track_order=True)  # readers list the kinds in the suite's order
@@ -108,7 +62,13 @@ def _lay_out(file: h5py.File, batch: Batch, episodes: int) -> dict[str, h5py.Dat
             key, (episodes, *rows.shape), rows.dtype, chunks=(1, rows.chunk_frames, *rows.shape[1:]), compression="gzip"
         )
         if isinstance(rows, Compressed)
-        else file.create_dataset(key, (episodes, *rows.shape[1:]), rows.dtype)
+        else file.create_dataset(
+            key,
+            (episodes, *rows.shape[1:]),
+            rows.dtype,
+            chunks=(min(episodes, SMALL_CHUNK), *rows.shape[1:]),
+            fletcher32=True,
+        )
         for key, rows in batch.items()
     }
 

@@ -25,5 +25,9 @@ class Scene:
         ids[slot], object_pose[:, slot] = object_id, poses
         return replace(self, object_id=ids, object_pose=object_pose)
 
+    def changed_slots(self, other: "Scene") -> np.ndarray:
+        moved = (self.object_pose != other.object_pose).any(axis=(0, 2, 3))
+        return np.flatnonzero(moved | (self.object_id != other.object_id))
+
     def without(self, slot: int) -> "Scene":
         return self.with_slot(slot, EMPTY, np.eye(4))

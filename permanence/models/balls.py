@@ -11,7 +11,6 @@ import numpy as np
 from permanence.errors import PermanenceError
 from permanence.models.interface import Context, DataInfo
 
-BALL_ASSETS = "balls:"  # followed by the world's physics
 STEERING_ACTIONS = 9
 
 
@@ -23,12 +22,13 @@ class BallContext(Context):
 
 
 def ball_info(suite: str, physics: str, balls: int, size: int) -> DataInfo:
-    return DataInfo(suite, BALL_ASSETS + physics, tuple(f"ball_{index}" for index in range(balls)), size)
+    names = tuple(f"ball_{index}" for index in range(balls))
+    return DataInfo(suite, f"balls:{physics}", names, size, "balls", physics)
 
 
 def physics_of(data: DataInfo) -> str | None:
     """The name of a ball world's physics, and None for the 3D scenes."""
-    return data.assets.removeprefix(BALL_ASSETS) if data.assets.startswith(BALL_ASSETS) else None
+    return data.variant if data.world == "balls" else None
 
 
 def ball_context(model: object, arrays: dict[str, np.ndarray], horizon: int, seeds: np.ndarray) -> BallContext:

@@ -1,15 +1,11 @@
-"""What a model is given, and the methods that it may have. It needs no base class."""
+"""What a model is given. It needs no base class."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from permanence.errors import PermanenceError
-
-METHODS = ("predict", "surprise", "locate")
 
 
 class InterfaceError(PermanenceError):
@@ -25,6 +21,18 @@ class Context:
     intrinsics: np.ndarray  # (3, 3)
     horizon: int  # frames to predict
     seeds: np.ndarray  # (B,) for the model's own sampling, the same for an episode and its twins
+    _: KW_ONLY
+    fps: float = 10.0  # of `frames`: lower than the dataset's if `input_frames` thinned them
+    horizon_fps: float = 10.0  # of the frames to predict: always the dataset's
+    prompt: Sequence[str] = ()  # for each episode, what is in view and what the camera will do
+
+
+@dataclass(frozen=True)
+class Question:
+    """The same for an episode and its twin, which have different right answers."""
+
+    text: str
+    options: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -35,16 +43,5 @@ class DataInfo:
     assets: str
     object_names: tuple[str, ...]
     size: int
-
-
-class Model(Protocol):
-    """A model has at least one of these methods. Each returns NumPy arrays or tensors."""
-
-    def predict(self, context: Context) -> ArrayLike:
-        """The (B, horizon, H, W, 3) frames that follow: uint8, or float in [0, 1]."""
-
-    def surprise(self, context: Context, future: np.ndarray) -> ArrayLike:
-        """(B,): how unexpected these (B, horizon, H, W, 3) uint8 frames are."""
-
-    def locate(self, context: Context) -> Mapping[str, ArrayLike]:
-        """By object name, (B, 3) positions in the last context camera's frame. NaN is "not there"."""
+    world: str = "scenes"  # the kind of world, as `Trainable.worlds` names it
+    variant: str = ""  # a law of that world which is built into weights, along with the objects' number and the size

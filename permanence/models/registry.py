@@ -12,7 +12,7 @@ from typing import Any
 
 from permanence.errors import PermanenceError, unknown
 from permanence.files import fingerprint
-from permanence.models.interface import METHODS, DataInfo, InterfaceError
+from permanence.models.interface import DataInfo
 
 ENTRY_POINT_GROUP = "permanence.models"
 # Named, not imported, so that listing them does not load torch.
@@ -28,14 +28,33 @@ BUILT_IN = {
     "sqair": "permanence.models.ball_baselines.sqair:SQAIR",
     "ddpae": "permanence.models.ball_baselines.ddpae:DDPAE",
 }
+ADAPTERS = {
+    "vjepa2": "permanence.models.adapters.vjepa2:VJEPA2",
+    "dinov2": "permanence.models.adapters.dinov2:DINOv2",
+    "vlm": "permanence.models.adapters.vlm:VLM",
+    "chat_api": "permanence.models.adapters.chat_api:ChatAPI",
+    "diffusers": "permanence.models.adapters.video_diffusion:Diffusers",
+}
+TRICKS = {
+    "first_frame": "permanence.models.tricks:FirstFrame",
+    "backwards": "permanence.models.tricks:Backwards",
+    "loop": "permanence.models.tricks:Loop",
+    "mean_frame": "permanence.models.tricks:MeanFrame",
+}
 
 
 def _registered() -> dict[str, str]:
-    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)} | BUILT_IN
+    """A package may have registered a name before we did, and keeps it."""
+    return ADAPTERS | TRICKS | {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)} | BUILT_IN
 
 
 def registered_names() -> list[str]:
     return sorted(_registered())
+
+
+def import_class(place: str) -> type:
+    module, name = place.split(":")
+    return getattr(importlib.import_module(module), name)
 
 
 def find_class(spec: str, other_names: Iterable[str] = ()) -> type:
@@ -120,7 +139,6 @@ def build_model(
         offered = {"weights": weights, "device": device}
         wanted = {key: value for key, value in offered.items() if key in parameters and value is not None}
         model = _call(cls, cls, **{**wanted, **model_args})
-    require_methods(model)
     return model
 
 
@@ -131,12 +149,3 @@ def _call(cls: type, build: Any, /, *arguments: Any, **keywords: Any) -> Any:
     except TypeError as error:
         raise PermanenceError(f"Cannot build {cls.__name__}: {error}. Check --model-arg KEY=VALUE.") from error
     return build(*arguments, **keywords)
-
-
-def methods_of(model: object) -> tuple[str, ...]:
-    return tuple(name for name in METHODS if callable(getattr(model, name, None)))
-
-
-def require_methods(model: object) -> None:
-    if not methods_of(model) and not callable(getattr(model, "track", None)):  # which the ball worlds score
-        raise InterfaceError(f"{type(model).__name__} needs one of these methods: {', '.join(METHODS)}.")

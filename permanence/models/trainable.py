@@ -9,9 +9,8 @@ from torch import Tensor, nn
 from permanence.console import notice
 from permanence.errors import PermanenceError
 from permanence.files import file_hash
-from permanence.models.balls import physics_of
 from permanence.models.interface import DataInfo
-from permanence.models.weights import find_weights, load_weights, require_same_balls
+from permanence.models.weights import find_weights, load_weights, require_same_variant
 
 
 class Trainable(nn.Module):
@@ -45,7 +44,7 @@ class Trainable(nn.Module):
         state, origin = load_weights(path)
         if origin.model != (cls.family or cls.__name__):
             raise PermanenceError(f"{path} holds weights of {origin.model}, not of {cls.family or cls.__name__}.")
-        require_same_balls(origin.data, data, path)
+        require_same_variant(origin.data, data, path)
         if strangers := [name for name in data.object_names if name not in origin.data.object_names]:
             raise PermanenceError(
                 f"The weights {path} were trained on {', '.join(origin.data.object_names)}, but the data has "
@@ -59,13 +58,23 @@ class Trainable(nn.Module):
         except RuntimeError as error:
             raise PermanenceError(f"{path} does not fit {cls.__name__} as it is built now: {error}") from error
         model.weights_hash, model.trained_on = file_hash(path)[:16], origin.trained_on
+        model.training_key = origin.training_key
+        model.supervision = getattr(model, "supervision", None) or cls._given_in_training()
         return model.to(device).eval()
 
     @classmethod
+    def _given_in_training(cls) -> str:
+        if cls.training_data == "views":
+            return "masks, poses, depth, unoccluded views"
+        return "true states" if cls.reads_states else "frames, actions"
+
+    @classmethod
     def require_world(cls, data: DataInfo) -> None:
-        if ("balls" if physics_of(data) else "scenes") not in cls.worlds:
-            instead = "3D scenes. Use --suite orbit" if physics_of(data) else "ball worlds. Use --suite billiards"
-            raise PermanenceError(f"{cls.family or cls.__name__} can't model {data.suite}: it is made for {instead}.")
+        if data.world not in cls.worlds:
+            raise PermanenceError(
+                f"{cls.family or cls.__name__} can't model {data.suite}: it is made for {' and '.join(cls.worlds)}. "
+                "`permanence list` has their suites."
+            )
 
     @classmethod
     def build(cls, data: DataInfo, options: dict[str, Any]) -> Any:

@@ -12,10 +12,9 @@ from safetensors.torch import save_file
 
 from permanence.errors import PermanenceError
 from permanence.files import atomic, shipped
-from permanence.models.balls import physics_of
 from permanence.models.interface import DataInfo
 
-WEIGHTS_FORMAT = 1
+WEIGHTS_FORMAT = 2
 WEIGHTS_FILE = "weights.safetensors"
 HEADER_KEY = "permanence"
 
@@ -32,6 +31,7 @@ class Origin:
     seconds: float
     cpu_seconds: float
     device: str
+    training_key: str | None = None  # equal for runs that differ only in their seed
 
 
 def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], header: dict[str, Any]) -> None:
@@ -71,19 +71,21 @@ def load_weights(path: Path) -> tuple[dict[str, torch.Tensor], Origin]:
     tensors, header = read_tensors(path, WEIGHTS_FORMAT)
     if "options" not in header:
         raise PermanenceError(f"{path} holds no weights. Give {WEIGHTS_FILE}, or the folder that has it.")
-    del header["format_version"]
+    if header.pop("format_version") == 1 and header["data"]["assets"].startswith("balls:"):
+        # Version 1 had no field for the kind of world, and spelt it in the name of the assets.
+        header["data"]["world"], header["data"]["variant"] = header["data"]["assets"].split(":")
     header["data"] = DataInfo(**header["data"] | {"object_names": tuple(header["data"]["object_names"])})
     return tensors, Origin(**header)
 
 
 def find_weights(weights: Path | None, family: str, data: DataInfo) -> Path:
-    """The given file or run folder, or else the shipped weights for the data's objects or ball world."""
-    if weights is None and (physics := physics_of(data)):
-        path = shipped("baselines") / family / f"{physics}.safetensors"
+    """The given file or run folder, or else the shipped weights for the data's objects or variant."""
+    if weights is None and (variant := data.variant):
+        path = shipped("baselines") / family / f"{variant}.safetensors"
         if not path.is_file():
             raise PermanenceError(
-                f"No weights of {family} ship for {physics}. Make some with `permanence train --model {family} "
-                f"--suite {physics} --out DIR`, then pass --weights DIR."
+                f"No weights of {family} ship for {variant}. Make some with `permanence train --model {family} "
+                f"--suite {variant} --out DIR`, then pass --weights DIR."
             )
         return path
     if weights is None:
@@ -101,12 +103,10 @@ def find_weights(weights: Path | None, family: str, data: DataInfo) -> Path:
     return path
 
 
-def require_same_balls(trained: DataInfo, data: DataInfo, path: Path) -> None:
-    """A ball world's physics, ball count and resolution are all built into a model."""
-
+def require_same_variant(trained: DataInfo, data: DataInfo, path: Path) -> None:
     def words(info: DataInfo) -> str:
-        physics = physics_of(info)
-        return f"{physics} with {len(info.object_names)} balls at {info.size} pixels" if physics else "3D scenes"
+        built_in = f"{info.variant} with {len(info.object_names)} {info.world} at {info.size} pixels"
+        return built_in if info.variant else info.world
 
     if words(trained) != words(data):
         raise PermanenceError(

@@ -12,7 +12,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from permanence.benchmark.results import Result
 from permanence.files import atomic
 from permanence.report.figures import data_url
 from permanence.report.grouping import Board, one_line
@@ -35,23 +34,30 @@ class Line:
     style: str  # "solid", "dashed" or "dotted": words that Matplotlib and CSS share
 
 
-def line_styles(results: Iterable[Result]) -> dict[str, Line]:
+def line_styles(boards: Iterable[Board]) -> dict[str, Line]:
     """One line for each model, the same in every chart."""
-    models = dict.fromkeys(result.model for result in results if not result.control)
+    models = dict.fromkeys(standing.name for board in boards for standing in board.models)
     looks = cycle(Line(colour, style) for style in ("solid", "dashed") for colour in MODEL_COLOURS)
     controls = {name: Line(colour, "dotted") for name, colour in CONTROL_COLOURS.items()}
     return controls | dict(zip(models, looks, strict=False))
 
 
-def step_chart(results: Sequence[Result], metric: str, title: str, lines: Mapping[str, Line]) -> str:
+def step_chart(curves: Mapping[str, np.ndarray], title: str, lines: Mapping[str, Line]) -> str:
     figure, axes = _blank("predicted frame", title)
-    for result in results:
-        if (result.model, metric) == ("amnesic", "psnr"):
-            continue  # perfect until the target returns, which would flatten every other line
-        values, line = np.array(result.per_step[metric], float), lines[result.model]
-        axes.plot(np.arange(1, len(values) + 1), values, color=line.colour, linestyle=line.style, marker=".")
+    for name, values in curves.items():
+        axes.plot(
+            np.arange(1, len(values) + 1), values, color=lines[name].colour, linestyle=lines[name].style, marker="."
+        )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     return _svg(figure)
+
+
+def memory_metric(boards: Sequence[Board]) -> str:
+    """The strictest headline that every model has, if there is one."""
+    standings = [standing for board in boards for standing in board.models or board.standings[:1]]
+    return next(
+        (name for name in boards[0].rulebook.headlines[::-1] if all(s.mean(name) is not None for s in standings)), ""
+    )
 
 
 def memory_chart(boards: Sequence[Board], lines: Mapping[str, Line]) -> tuple[str, list[str]]:
@@ -61,7 +67,7 @@ def memory_chart(boards: Sequence[Board], lines: Mapping[str, Line]) -> tuple[st
 
 
 def save_memory_chart(boards: Sequence[Board], path: Path) -> None:
-    figure, axes, names = _memory_figure(boards, line_styles(result for board in boards for result in board.results))
+    figure, axes, names = _memory_figure(boards, line_styles(boards))
     figure.set_size_inches(7, 4)
     legend = figure.legend(axes.lines, map(one_line, names), loc="outside lower center", ncols=3, frameon=False)
     for label in legend.get_texts():
@@ -72,18 +78,17 @@ def save_memory_chart(boards: Sequence[Board], path: Path) -> None:
 
 def _memory_figure(boards: Sequence[Board], lines: Mapping[str, Line]) -> tuple[Figure, Axes, list[str]]:
     curves: dict[str, list[tuple[float, ...]]] = {}
+    metric = memory_metric(boards)
     for board in boards:
-        for result in board.results:
-            if (score := result.metrics.get("permanence")) and (
-                not result.control or result.model in CHARTED_IN_MEMORY
-            ):
-                curves.setdefault(result.model, []).append((board.hidden_frames, score.mean, *score.ci95))
-    figure, axes = _blank("frames hidden", "permanence")
+        for one in board.standings:
+            if (score := one.metrics.get(metric)) and (not one.control or one.name in CHARTED_IN_MEMORY):
+                curves.setdefault(one.name, []).append((board.first.suite_hidden_frames, score.mean, *score.ci95))
+    figure, axes = _blank("frames hidden", metric)
     for name, points in curves.items():
         frames, mean, low, high = np.transpose(points)
         axes.plot(frames, mean, color=lines[name].colour, linestyle=lines[name].style, marker=".")
         axes.fill_between(frames, low, high, color=lines[name].colour, alpha=0.15, linewidth=0)
-    ticks = [board.hidden_frames for board in boards]
+    ticks = [board.first.suite_hidden_frames for board in boards]
     axes.set_xscale("symlog", base=2, linthresh=1)
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), 1.05)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from permanence.benchmark.metrics import TWIN_SCORES
-from permanence.benchmark.results import Picture
+from permanence.benchmark.results import Picture, Result
 from permanence.errors import PermanenceError
 from permanence.report.grouping import Board
 
@@ -29,16 +28,25 @@ def data_url(kind: str, content: bytes) -> str:
     return f"data:{kind};base64,{base64.b64encode(content).decode()}"
 
 
+def pictured(board: Board) -> dict[str, Result]:
+    """By row, a result with pictures. All are of one dataset, so that an episode id means one episode."""
+    datasets: dict[str, dict[str, Result]] = {}
+    for standing in board.standings:
+        for result in (result for result in standing.results if result.pictures):
+            datasets.setdefault(result.dataset_fingerprint, {}).setdefault(standing.name, result)
+    return max(datasets.values(), key=len, default={})
+
+
 def comparisons(board: Board) -> list[Comparison]:
-    context, figures = board.results[0].context, {}
-    for result in board.results:
+    context, figures = board.first.context, {}
+    for name, result in pictured(board).items():
         for picture in (picture for picture in result.pictures if picture.case == "shared"):
             given = sum(frame < context for frame in picture.frames)
             if picture.episode_id not in figures:
                 truth = _first_row(picture.truth, picture)
                 rows = [("context", _strip(truth[:given])), ("truth", _strip(truth[given:]))]
                 figures[picture.episode_id] = Comparison(picture.episode_id, picture.target, rows)
-            figures[picture.episode_id].rows.append((result.model, _strip(_first_row(picture.prediction, picture))))
+            figures[picture.episode_id].rows.append((name, _strip(_first_row(picture.prediction, picture))))
     return list(figures.values())
 
 
@@ -64,11 +72,16 @@ def viewer_data(board: Board) -> dict[str, Any]:
     """Sheets go by number, because the results share their truths."""
     sheets: dict[str, int] = {}
     models = []
-    for result in (result for result in board.results if result.pictures):
+    for name, result in pictured(board).items():
         cases = [
             picture.model_dump()
             | {key: sheets.setdefault(getattr(picture, key), len(sheets)) for key in ("truth", "prediction")}
-            for picture in sorted(result.pictures, key=lambda picture: picture.case == "shared")
+            for picture in sorted(result.pictures, key=lambda picture: picture.case != "shared")
         ]
-        models.append({"name": result.model, "cases": cases})
-    return {"models": models, "sheets": list(sheets), "context": board.results[0].context, "scoreOf": TWIN_SCORES}
+        models.append({"name": name, "cases": cases})
+    return {
+        "models": models,
+        "sheets": list(sheets),
+        "context": board.first.context,
+        "scoreOf": board.rulebook.twin_scores,
+    }

@@ -1,44 +1,74 @@
-"""Sorts results into boards: those of one dataset, which may be compared."""
+"""Sorts results into boards: those that may be compared."""
 
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cached_property
+from itertools import combinations
 
-from permanence.benchmark.ball_controls import BALL_CONTROLS
-from permanence.benchmark.controls import CONTROLS
-from permanence.benchmark.metrics import BALL_SCORES, METRICS
-from permanence.benchmark.results import Result, read_results, require_comparable
+from permanence.benchmark.results import Result
+from permanence.benchmark.results.statistics import Summary
+from permanence.benchmark.scores import Metric
+from permanence.benchmark.task import Rulebook
 from permanence.errors import PermanenceError
+from permanence.report.pooling import Found, pool
+from permanence.report.standings import Floor, Standing
+from permanence.worlds import MODULES, kind_named
+
+BASELINE = "copy_last"
 
 
 @dataclass(frozen=True)
 class Board:
     title: str
-    results: list[Result]  # the models, best first, then the controls
+    standings: list[Standing]  # the models, best first, then the controls
 
     @property
-    def suite(self) -> str:
-        return self.results[0].suite
+    def first(self) -> Result:
+        """It stands for all in what they share: the suite, assets, context, horizon and size."""
+        return self.standings[0].first
 
     @property
-    def models(self) -> list[Result]:
-        return [result for result in self.results if not result.control]
+    def rulebook(self) -> Rulebook:
+        return self.standings[0].rulebook
 
     @property
-    def metrics(self) -> list[str]:
-        return [name for name in METRICS if any(result.metrics.get(name) for result in self.results)]
+    def models(self) -> list[Standing]:
+        return [standing for standing in self.standings if not standing.control]
+
+    @cached_property
+    def metrics(self) -> dict[str, Metric]:
+        known = self.rulebook.metrics.items()
+        return {name: metric for name, metric in known if any(one.metrics.get(name) for one in self.standings)}
 
     @property
-    def is_ball_world(self) -> bool:
-        return self.results[0].is_ball_world
+    def seeds(self) -> list[int]:
+        return sorted({result.seed for standing in self.standings for result in standing.results})
 
     @property
-    def hidden_frames(self) -> int:
-        """What the suite guarantees. An episode may hide its target for longer."""
-        return self.results[0].suite_hidden_frames
+    def about(self) -> str:
+        first, episodes = self.first, max(len(standing.episodes) for standing in self.standings)
+        facts = [f"{episodes:,} {first.split} episodes", f"{first.assets} objects", f"{first.size} px"]
+        facts += ["see-through"] * first.see_through + [f"{len(self.seeds)} data seeds"] * (len(self.seeds) > 1)
+        return one_line(f"{first.suite}: {', '.join(facts)}")
+
+    @property
+    def description(self) -> str:
+        """Of the suite. Results of release 0.1.0 don't carry it."""
+        return self.first.suite_description or kind_named(self.first.world).suites().get(self.first.suite, "")
+
+    @cached_property
+    def differences(self) -> list[tuple[Standing, Standing, dict[str, Summary | None]]]:
+        """Of every two models, and of each from a control with no memory."""
+        compared = [one for one in self.standings if not one.control or one.name == BASELINE]
+        names = [name for name, metric in self.metrics.items() if metric.comparable]
+        return [(a, b, a.minus(b, names)) for a, b in combinations(compared, 2)]
+
+    def floor(self, metric: str) -> Floor | None:
+        """On the most episodes that any model had."""
+        longest_first = sorted(self.standings, key=lambda standing: -len(standing.episodes))
+        return next(filter(None, (standing.floor(metric) for standing in longest_first)), None)
 
 
 def one_line(name: str) -> str:
@@ -46,71 +76,67 @@ def one_line(name: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in name)
 
 
-def describe(results: Sequence[Result]) -> str:
-    first, episodes = results[0], max(result.episodes for result in results)
-    return one_line(f"{first.suite}: {episodes:,} {first.split} episodes, {first.assets} objects, {first.size} px")
-
-
-def gather(paths: Iterable[str | os.PathLike[str]]) -> list[Result]:
-    """From files and folders. Different runs of one name on one dataset get their folder added to the name."""
-    runs: dict[tuple[str, str], dict[str, tuple[Path, Result]]] = defaultdict(dict)
-    for path in (Path(path).expanduser() for path in paths):
-        files = sorted(path.rglob("*.json")) if path.is_dir() else [path]
-        found = [(file, result) for file in files for result in read_results(file)]
-        if not found:
-            raise PermanenceError(f"{path} holds no results. Write some with `permanence eval --out DIR`.")
-        for file, result in sorted(found, key=lambda pair: not pair[1].pictures):
-            same_name = runs[result.dataset_fingerprint, result.model]
-            key = result.model if result.control else result.run_key
-            if key not in same_name or result.episodes > same_name[key][1].episodes:
-                same_name[key] = file, result
-    return [
-        result if len(same_name) == 1 else result.model_copy(update={"model": f"{result.model} ({file.parent})"})
-        for same_name in runs.values()
-        for file, result in same_name.values()
-    ]
-
-
-def make_boards(results: Iterable[Result]) -> list[Board]:
-    """Two datasets that a reader would take for the same one are refused."""
-    groups: dict[tuple[str, str, int], list[Result]] = defaultdict(list)
-    for result in results:
-        group = groups[result.suite, result.assets, result.context]
-        group.append(result)
-        require_comparable(group[0], result)
+def make_boards(results: Iterable[Result | Found], apart: bool = False) -> list[Board]:
+    """With `apart`, training runs are not pooled."""
+    groups: dict[tuple[str, str, str, int, bool], list[Found]] = defaultdict(list)
+    for result, folder in ((one, "") if isinstance(one, Result) else one for one in results):
+        groups[result.world, result.suite, result.assets, result.context, result.see_through].append((result, folder))
 
     boards = []
-    for (suite, assets, context), group in sorted(groups.items(), key=lambda item: suite_order(*item[0])):
-        peers = (key for key, others in groups.items() if others[0].is_ball_world == group[0].is_ball_world)
-        notes = [assets] * any(key[1] != assets for key in peers)
-        if any(key[0] == suite and key[2] != context for key in groups):
-            notes.append(f"{group[0].suite_hidden_frames} hidden")
-        boards.append(Board(one_line(f"{suite} ({', '.join(notes)})" if notes else suite), sorted(group, key=_rank)))
+    for key in sorted(groups, key=lambda key: (list(MODULES).index(key[0]), *suite_order(*key[1:]))):
+        (world, suite, assets, context, see_through), group = key, groups[key]
+        _require_comparable([result for result, _ in group])
+        notes = [assets] * any(other[0] == world and other[2] != assets for other in groups)
+        if any(other[1] == suite and other[3] != context for other in groups):
+            notes.append(f"{group[0][0].suite_hidden_frames} hidden")
+        notes += ["see-through"] * see_through
+        title = one_line(f"{suite} ({', '.join(notes)})" if notes else suite)
+        boards.append(Board(title, sorted(pool(group, apart), key=_rank)))
     return boards
+
+
+def by_world(boards: Iterable[Board]) -> list[list[Board]]:
+    """Those that share their scores."""
+    worlds = defaultdict(list)
+    for board in boards:
+        worlds[board.first.world].append(board)
+    return list(worlds.values())
 
 
 def suite_order(suite: str, *rest: object) -> tuple[object, ...]:
     return (suite != "orbit", suite != "partial", suite, *rest)
 
 
-def memory_score(result: Result) -> float | None:
-    """Permanence, or the same mean of twin scores on a suite that does not hide its target."""
-    means = [mean for name in result.twin_scores if (mean := result.mean(name)) is not None]
-    return sum(means) / len(means) if means and len(means) == len(result.twin_scores) else None
+def _require_comparable(results: Sequence[Result]) -> None:
+    """Two datasets that a reader would take for the same one are refused, unless only their seeds differ."""
+    settings = {r.dataset_fingerprint: r.setting_fingerprint for r in results if r.setting_fingerprint}
+    a = results[0]
+    for b in results:
+        pair = f"{a.model} and {b.model} were scored"
+        if len({settings.get(r.dataset_fingerprint, r.dataset_fingerprint) for r in (a, b)}) > 1 or (
+            a.seed == b.seed and a.dataset_fingerprint != b.dataset_fingerprint
+        ):
+            facts = [name for name in ("split", "size", "renderer") if getattr(a, name) != getattr(b, name)]
+            unknown = not facts and a.seed != b.seed and not (a.setting_fingerprint and b.setting_fingerprint)
+            cause = "Results of release 0.1.0 can't show that only the seed differs" if unknown else "They differ in "
+            cause += "" if unknown else " and ".join(facts) or "their suite's settings, objects or twins"
+            raise PermanenceError(
+                f"{pair} on different {a.suite} datasets ({a.dataset_fingerprint} and {b.dataset_fingerprint}). "
+                f"{cause}. Score both on one, or report them apart."
+            )
+        if a.horizon != b.horizon:
+            raise PermanenceError(f"{pair} over {a.horizon} and {b.horizon} frames of {a.suite}. Give one --horizon.")
+        if a.scores_version != b.scores_version:
+            raise PermanenceError(f"{pair} by different versions of the scores. Run `eval` again for the older.")
 
 
-def grid(boards: Sequence[Board]) -> dict[str, list[float | None]]:
-    """Each model's memory score on each board; the controls come last."""
-    results = sorted((result for board in boards for result in board.results), key=lambda result: result.control)
-    scores = [{result.model: memory_score(result) for result in board.results} for board in boards]
-    rows = {result.model: [by_model.get(result.model) for by_model in scores] for result in results}
-    return {name: row for name, row in rows.items() if any(score is not None for score in row)}
+def _rank(standing: Standing) -> tuple[float, ...]:
+    rules = standing.rulebook
+    if standing.control:
+        return (1, [*rules.controls, standing.name].index(standing.name))
 
+    def cost(name: str) -> float:
+        mean = standing.mean(name)
+        return math.inf if mean is None else -mean if rules.metrics[name].higher_is_better else mean
 
-def _rank(result: Result) -> tuple[float, ...]:
-    if result.control:
-        return (1, [*(BALL_CONTROLS if result.is_ball_world else CONTROLS), result.model].index(result.model))
-    if result.is_ball_world:
-        return (0, *(math.inf if (error := result.mean(name)) is None else error for name in BALL_SCORES))
-    score = memory_score(result)
-    return (0, 2 if score is None else -score, -(result.mean("psnr") or 0))
+    return (0, *map(cost, [*rules.headlines, *rules.metrics]))

@@ -8,90 +8,121 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from permanence.errors import PermanenceError
+from permanence.errors import PermanenceError, unknown
 from permanence.files import refuse_existing, write_text
 from permanence.report import charts, figures, tables
-from permanence.report.exports import EXPORTS
-from permanence.report.grouping import Board, describe, gather, make_boards
+from permanence.report.exports import FORMATS, TABLES, export_table
+from permanence.report.grid import metric_rows, score_grid
+from permanence.report.grouping import Board, by_world, make_boards
+from permanence.report.pooling import gather
 from permanence.version import __version__
 
 DOWNLOADS = {".md": ("Markdown", "text/markdown"), ".csv": ("CSV", "text/csv"), ".tex": ("LaTeX", "text/x-tex")}
-STEP_CHARTS = {
-    "adapted_mse": "adapted MSE",
-    "psnr": "PSNR (dB)",
-    "position_error": "position error",
-    "pixel_error": "pixel error",
-}
 
 
 def write_report(
-    results: Sequence[str | os.PathLike[str]], out: str | os.PathLike[str], *, force: bool = False
+    results: Sequence[str | os.PathLike[str]],
+    out: str | os.PathLike[str],
+    *,
+    table: str | None = None,
+    apart: bool = False,
+    force: bool = False,
 ) -> Path:
-    """From result files or folders. An `out` that ends in .md, .csv or .tex gets the leaderboard alone."""
+    """From result files or folders. An `out` that ends in .md, .csv or .tex gets one `table` alone.
+
+    Data seeds are pooled, and so are a model's training runs unless `apart` is on.
+    """
     path = Path(out).expanduser()
-    writers = {".html": as_page, **EXPORTS}
-    if path.suffix.lower() not in writers:
-        raise PermanenceError(f"Cannot tell what to write to {path}. End --out in one of: {', '.join(writers)}.")
+    if (suffix := path.suffix.lower()) not in (suffixes := [".html", *FORMATS]):
+        raise PermanenceError(f"Cannot tell what to write to {path}. End --out in one of: {', '.join(suffixes)}.")
+    if table is not None and table not in TABLES:
+        raise unknown("table", table, TABLES)
+    if table and suffix == ".html":
+        raise PermanenceError(f"A page holds every table. Leave out --table, or end --out in {', '.join(FORMATS)}.")
     refuse_existing(path, force)
-    write_text(path, writers[path.suffix.lower()](make_boards(gather(results))))
+    boards = make_boards(gather(results), apart)
+    write_text(path, as_page(boards) if suffix == ".html" else export_table(boards, suffix, table))
     return path
 
 
 def as_page(boards: Sequence[Board]) -> str:
-    lines = charts.line_styles(result for board in boards for result in board.results)
-    sweeps = _sweeps(boards)
+    lines, sweeps = charts.line_styles(boards), _sweeps(boards)
     # A point of a memory curve gets a section of its own only if it was scored with pictures.
     in_sweeps = {id(board) for sweep in sweeps for board in sweep}
-    shown = [board for board in boards if id(board) not in in_sweeps or any(r.pictures for r in board.results)]
-    in_grid = [board for board in shown if not board.is_ball_world]
+    shown = [board for board in boards if id(board) not in in_sweeps or figures.pictured(board)]
     environment = Environment(
         loader=PackageLoader("permanence.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     return environment.get_template("page.html").render(
         version=__version__,
         lines=lines,
-        grid=tables.score_grid(in_grid, [board.title for board in in_grid]) if len(in_grid) > 1 else None,
+        grids=[score_grid(peers) for peers in by_world(shown) if len(peers) > 1],
         curves=[_curve(sweep, lines) for sweep in sweeps],
         sections=[_section(board, lines) for board in shown],
-        downloads=[
-            (label, f"permanence{suffix}", figures.data_url(f"{kind};charset=utf-8", EXPORTS[suffix](boards).encode()))
-            for suffix, (label, kind) in DOWNLOADS.items()
-        ],
+        glossaries=[_glossary(peers) for peers in by_world(boards)],
+        downloads={table: [_download(boards, table, suffix) for suffix in DOWNLOADS] for table in TABLES},
     )
+
+
+def _download(boards: Sequence[Board], table: str, suffix: str) -> tuple[str, str, str]:
+    (label, kind), content = DOWNLOADS[suffix], export_table(boards, suffix, table).encode()
+    return label, f"permanence-{table}{suffix}", figures.data_url(f"{kind};charset=utf-8", content)
+
+
+def _glossary(boards: Sequence[Board]) -> dict[str, Any]:
+    rules, names = boards[0].rulebook, {standing.name for board in boards for standing in board.standings}
+    floored = any(board.floor(name) for board in boards for name in rules.headlines)
+    return {
+        "about": rules.about,
+        "footnote": rules.footnote,
+        "Scores": {
+            metric.title: f"{metric.meaning} {'Higher' if metric.higher_is_better else 'Lower'} is better."
+            for metric in rules.metrics.values()
+            if any(metric.name in board.metrics for board in boards)
+        },
+        "Suites": {board.first.suite: board.description or "A suite of the user's own." for board in boards},
+        "Controls": {name: control.__doc__ for name, control in rules.controls.items() if name in names},
+        "Cheap tricks": {name: trick.__doc__ for name, trick in rules.tricks.items() if floored},
+    }
 
 
 def _sweeps(boards: Sequence[Board]) -> list[list[Board]]:
     """Boards of one suite that hide the target for different lengths of time."""
     groups = defaultdict(list)
-    for board in (board for board in boards if "permanence" in board.metrics):
-        groups[board.suite, board.results[0].assets].append(board)
-    return [group for group in groups.values() if len({board.hidden_frames for board in group}) == len(group) > 1]
+    for board in (board for board in boards if board.first.suite_hidden_frames and charts.memory_metric([board])):
+        groups[board.first.suite, board.first.assets, board.first.see_through].append(board)
+    return [group for group in groups.values() if len({b.first.suite_hidden_frames for b in group}) == len(group) > 1]
 
 
 def _curve(sweep: Sequence[Board], lines: Mapping[str, charts.Line]) -> dict[str, Any]:
-    chart, names = charts.memory_chart(sweep, lines)
-    table = tables.score_grid(sweep, [str(board.hidden_frames) for board in sweep])
-    return {"about": describe(sweep[0].results), "chart": chart, "names": names, "table": table}
+    (chart, names), metric = charts.memory_chart(sweep, lines), sweep[0].metrics[charts.memory_metric(sweep)]
+    header = ["model", *(str(board.first.suite_hidden_frames) for board in sweep)]
+    table = tables.Table(header, metric_rows(sweep, metric, controls=False))
+    return {"about": sweep[0].about, "score": metric.title, "chart": chart, "names": names, "table": table}
 
 
 def _section(board: Board, lines: Mapping[str, charts.Line]) -> dict[str, Any]:
-    charted = [result for result in board.results if result.model in lines and result.per_step]
-    steps = {
-        title: charts.step_chart(scored, metric, title, lines)
-        for metric, title in STEP_CHARTS.items()
-        if (scored := [result for result in charted if metric in result.per_step])
+    charted = [standing for standing in board.standings if standing.name in lines and standing.first.per_step]
+    curves = {
+        title: {one.name: steps for one in charted if (steps := one.steps(metric)) is not None}
+        for score in board.rulebook.scores
+        for metric, title in score.charts.items()
     }
+    results = [result for standing in board.standings for result in standing.results]
     return {
         "board": board,
-        "about": describe(board.results),
-        "hides": any("permanence" in result.metrics for result in board.results),
+        "hides": any("permanence" in result.metrics for result in results),
         "leaderboard": tables.leaderboard(board),
+        "twin_counts": tables.twin_counts(board),
+        "warnings": list(dict.fromkeys(warning for result in results for warning in result.warnings)),
         "differences": tables.paired_differences(board),
-        "steps": steps,
-        "charted": [result.model for result in charted],
+        "steps": {title: charts.step_chart(own, title, lines) for title, own in curves.items() if own},
+        "charted": [standing.name for standing in charted],
         "by_target": tables.breakdowns(board, "target"),
         "by_hidden_frames": tables.breakdowns(board, "hidden_frames"),
         "comparisons": figures.comparisons(board),
         "viewer": figures.viewer_data(board),
         "origins": tables.origins(board),
+        "datasets": sorted({(result.seed, result.dataset_fingerprint) for result in results}),
+        "settings": {one.name: one.first.about | one.first.declared for one in board.models if one.first.about},
     }

@@ -1,27 +1,22 @@
 """Pictures of one episode: a sheet, an animation, or a folder of its frames and masks."""
 
 import os
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from permanence.data.balls import BallDataset
-from permanence.data.dataset import Dataset
 from permanence.data.opening import load
 from permanence.errors import PermanenceError, unknown
 from permanence.files import atomic, refuse_existing
+from permanence.video import encode_video
+from permanence.worlds import kind_named
 
 TILE, GAP, LINE, LABEL_WIDTH = 128, 4, 24, 124
-COLUMNS_EACH_SIDE, BALL_FPS = 5, 12.5
+COLUMNS_EACH_SIDE = 5
 PAPER, INK, FUTURE_INK = (255, 255, 255), (30, 30, 36), (190, 70, 0)
-NOTHING, TARGET, TARGET_HIDDEN = (24, 24, 30), (255, 150, 30), (120, 70, 20)
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,9 @@ class Strips:
 
     title: str
     context: int
+    fps: float
     rows: dict[str, np.ndarray]  # (T, H, W, 3) by label
+    exact: dict[str, np.ndarray] = field(default_factory=dict)  # videos as stored, by the subfolder for their frames
 
 
 def show(path: str | os.PathLike[str], out: str | os.PathLike[str], episode: int = 0, force: bool = False) -> Path:
@@ -44,20 +41,15 @@ def show(path: str | os.PathLike[str], out: str | os.PathLike[str], episode: int
     dataset = load(path)
     if not 0 <= episode < len(dataset):
         raise PermanenceError(f"{path} has episodes 0 to {len(dataset) - 1}. Choose one of them, not {episode}.")
-    if isinstance(dataset, BallDataset):
-        if not suffix:
-            raise PermanenceError("A ball world has no masks to export. End --out in .png, .gif or .webm.")
-        rows = {"episode": dataset.read(episode)["rgb"]}
-        return write_strips(Strips(f"{dataset.world.name} {episode}", dataset.world.context, rows), BALL_FPS, out)
     with dataset:
-        arrays = dataset.read(episode)
-    if not suffix:
-        _export(arrays, dataset.twin_kinds, out)
-        return out
-    return write_strips(_strips(dataset, arrays), dataset.attrs["fps"], out)
+        strips = kind_named(dataset.info.world).strips(dataset, episode)
+    if suffix:
+        return write_strips(strips, out)
+    _export(strips.exact, out)
+    return out
 
 
-def write_strips(strips: Strips, fps: float, out: Path) -> Path:
+def write_strips(strips: Strips, out: Path) -> Path:
     """As a sheet (.png) or an animation (.gif or .webm)."""
     suffix = out.suffix.lower()
     with atomic(out) as temporary:
@@ -65,37 +57,10 @@ def write_strips(strips: Strips, fps: float, out: Path) -> Path:
             _sheet(strips).save(temporary, "PNG")
         elif suffix == ".gif":
             first, *rest = _animation(strips)
-            first.save(temporary, "GIF", save_all=True, append_images=rest, duration=1000 / fps, loop=0)
+            first.save(temporary, "GIF", save_all=True, append_images=rest, duration=1000 / strips.fps, loop=0)
         else:
-            _write_webm(list(_animation(strips)), fps, temporary)
+            temporary.write_bytes(encode_video(map(np.asarray, _animation(strips)), strips.fps, "webm"))
     return out
-
-
-def _strips(dataset: Dataset, arrays: dict[str, np.ndarray]) -> Strips:
-    target = int(arrays["target"])
-    rows = {"episode": arrays["rgb"], "masks": _masks(arrays, target), "depth": _depth(arrays["depth"])}
-    rows |= {
-        f"twin: {kind}": arrays[f"twins/{kind}/rgb"] for kind in dataset.twin_kinds if arrays[f"twins/{kind}/valid"]
-    }
-    name = dict(enumerate(dataset.object_names)).get(int(arrays["object_id"][target]), "none")
-    return Strips(f"{dataset.suite} {int(arrays['episode_id'])}, target: {name}", dataset.context, rows)
-
-
-def _masks(arrays: dict[str, np.ndarray], target: int) -> np.ndarray:
-    """The target in orange, darker where it is hidden, and the other objects in shades of blue."""
-    shade = np.arange(256)[:, None] * 0.382 % 1
-    palette = ((1 - shade) * (60, 90, 170) + shade * (170, 215, 245)).astype(np.uint8)
-    palette[0], palette[target + 1] = NOTHING, TARGET
-    picture = palette[arrays["segmentation"]]
-    picture[(arrays["amodal"] >> target & 1 == 1) & (arrays["segmentation"] != target + 1)] = TARGET_HIDDEN
-    return picture
-
-
-def _depth(depth: np.ndarray) -> np.ndarray:
-    near, far = np.percentile(depth[depth > 0], [1, 99]) if depth.any() else (0, 1)
-    nearness = (255 * ((far - depth) / max(far - near, 1)).clip(0, 1)).astype(np.uint8)
-    picture = cv2.applyColorMap(nearness.reshape(-1, 1), cv2.COLORMAP_VIRIDIS)[..., ::-1].reshape(*depth.shape, 3)
-    return np.where(depth[..., None] > 0, picture, np.array(NOTHING, np.uint8))
 
 
 def _tile(frame: np.ndarray) -> Image.Image:
@@ -139,40 +104,8 @@ def _animation(strips: Strips) -> Iterator[Image.Image]:
         yield page
 
 
-def _write_webm(pages: list[Image.Image], fps: float, path: Path) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        movie = Path(folder) / "episode.webm"  # OpenCV picks the container by the suffix
-        with _without_stderr():
-            writer = cv2.VideoWriter(str(movie), cv2.VideoWriter.fourcc(*"VP80"), fps, pages[0].size)
-        if not writer.isOpened():
-            raise PermanenceError("This build of OpenCV cannot write WebM. Ask for a .gif instead.")
-        for page in pages:
-            writer.write(cv2.cvtColor(np.asarray(page), cv2.COLOR_RGB2BGR))
-        writer.release()
-        shutil.copyfile(movie, path)
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    """OpenCV's C code warns that WebM has no codec tag."""
-    saved = os.dup(2)
-    try:
-        with Path(os.devnull).open("w") as silence:
-            os.dup2(silence.fileno(), 2)
-            yield
-    finally:
-        os.dup2(saved, 2)
-        os.close(saved)
-
-
-def _export(arrays: dict[str, np.ndarray], twin_kinds: tuple[str, ...], folder: Path) -> None:
-    """Exact copies, at the stored size: 16-bit depth in millimetres, and one black-and-white mask per object."""
-    videos = {key: arrays[key] for key in ("rgb", "depth", "segmentation")}
-    for slot in np.flatnonzero(arrays["object_id"] >= 0).tolist():
-        videos[f"visible/slot-{slot}"] = (arrays["segmentation"] == slot + 1).astype(np.uint8) * 255
-        videos[f"amodal/slot-{slot}"] = (arrays["amodal"] >> slot & 1).astype(np.uint8) * 255
-    videos |= {f"twins/{kind}": arrays[f"twins/{kind}/rgb"] for kind in twin_kinds if arrays[f"twins/{kind}/valid"]}
-    for subfolder in ("rgb", "depth", "segmentation", "visible", "amodal", "twins"):
+def _export(videos: dict[str, np.ndarray], folder: Path) -> None:
+    for subfolder in {"twins", *(name.partition("/")[0] for name in videos)}:
         for earlier in (folder / subfolder).rglob("[0-9][0-9][0-9][0-9].png"):  # else two episodes would mix
             earlier.unlink()
     for name, video in videos.items():

@@ -1,22 +1,26 @@
-"""The tables on the page."""
+"""Tables of scores, before they take the form of a page, Markdown or LaTeX."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, field, replace
 
-from permanence.benchmark.metrics import BALL_SCORES, METRICS
-from permanence.benchmark.results import Result, paired_difference
-from permanence.benchmark.statistics import Summary, summarise
-from permanence.report.grouping import Board, grid
+from permanence.benchmark.results.statistics import Summary
+from permanence.benchmark.scores import Metric
+from permanence.report.grouping import Board
+from permanence.report.standings import Standing
 
-PAIRED = ("permanence", "whether", "what", "where", "adapted_mse", "detection_rate", "psnr", "surprise")
-BASELINE = "copy_last"
+FLOOR_MARK = "†"
+INTERVALS = (
+    "Each mean has its 95% interval, from a bootstrap over episodes, and over training runs if there are several."
+)
+FLOORS = f"The trick floor is the best cheap trick on the same episodes. {FLOOR_MARK}: the interval doesn't clear it."
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str = "–"
-    note: str = ""  # a second, smaller line
+    interval: tuple[str, str] | None = None
+    note: str = ""  # in the interval's place
+    best: bool = False
     tone: str = ""  # "better" or "worse"
     shade: float = 0.0  # from 0 to 1
 
@@ -24,82 +28,124 @@ class Cell:
 @dataclass(frozen=True)
 class Row:
     name: str
-    cells: list[Cell]
+    cells: list[Cell] = field(default_factory=list)  # none in a heading
     control: bool = False
+    supervision: str = ""
+    is_detail: bool = False  # of the row above
 
 
 @dataclass(frozen=True)
 class Table:
     header: list[str]
     rows: list[Row]
+    title: str = ""
+    caption: str = ""
+
+    @property
+    def shows_supervision(self) -> bool:
+        return any(row.supervision for row in self.rows)
 
 
-def _cell(metric: str, summary: Summary | None, tone: str = "", shaded: bool = False) -> Cell:
+def column_title(metric: Metric) -> str:
+    return f"{metric.title} {'↑' if metric.higher_is_better else '↓'}"
+
+
+def supervision(standing: Standing) -> str:
+    if not standing.control:
+        return standing.first.supervision or "not stated"
+    return "control, reads the truth" if standing.reads_truth else "control"
+
+
+def score_cell(metric: Metric, summary: Summary | None, marked: bool = False, shaded: bool = False) -> Cell:
     if summary is None:
         return Cell()
-    text, (low, high) = METRICS[metric].text, summary.ci95
-    interval = f"{text(low)} to {text(high)}" if low < high else ""
-    return Cell(text(summary.mean), interval, tone, max(0, summary.mean) * shaded)
+    low, high = summary.ci95
+    interval = (metric.text(low), metric.text(high)) if metric.text(low) != metric.text(high) else None
+    shade = max(0, summary.mean) * (shaded and metric.higher_is_better)
+    return Cell(metric.text(summary.mean) + FLOOR_MARK * marked, interval, shade=shade)
+
+
+def floor_cell(board: Board, metric: Metric) -> Cell:
+    floor = board.floor(metric.name)
+    return Cell(metric.text(floor.mean), note=floor.trick) if floor else Cell()
 
 
 def leaderboard(board: Board) -> Table:
-    rows = [
-        Row(
-            r.model,
-            [_cell(name, r.metrics.get(name), shaded=name == "permanence") for name in board.metrics],
-            r.control,
-        )
-        for r in board.results
-    ]
-    header = ["model", *(METRICS[name].title for name in board.metrics)]
-    if len({result.episodes for result in board.results}) > 1:
-        header.append("episodes")
-        for row, result in zip(rows, board.results, strict=True):
-            row.cells.append(Cell(f"{result.episodes:,}"))
-    return Table(header, rows)
+    metrics, headlines = board.metrics.values(), board.rulebook.headlines
+    counts = {
+        "episodes": [len(one.episodes) for one in board.standings],
+        "runs": [len(one.runs) for one in board.standings],
+    }
+    counts = {title: numbers for title, numbers in counts.items() if len(set(numbers)) > 1}
+    rows = []
+    for place, one in enumerate(board.standings):
+        cells = [
+            score_cell(m, one.metrics.get(m.name), one.is_within_floor(m.name), m.name in headlines) for m in metrics
+        ]
+        cells += [Cell(f"{numbers[place]:,}") for numbers in counts.values()]
+        rows.append(Row(one.name, cells, one.control, supervision(one)))
+    caption = INTERVALS
+    if any(map(board.floor, headlines)):
+        floors = [floor_cell(board, metric) for metric in metrics] + [Cell()] * len(counts)
+        rows.insert(len(board.models), Row("trick floor", floors, True, "control"))
+        caption += f" {FLOORS}"
+    return Table(["model", *map(column_title, metrics), *counts], rows, board.about, caption)
+
+
+def twin_counts(board: Board) -> dict[str, int]:
+    """For each part of the first headline that has parts, the most episodes that any model was scored on."""
+    for headline in reversed(board.rulebook.headlines):
+        parts = [metric for metric in board.metrics.values() if metric.part_of == headline]
+        if parts:
+            return {m.title: max(s.n for one in board.standings if (s := one.metrics.get(m.name))) for m in parts}
+    return {}
 
 
 def paired_differences(board: Board) -> Table:
-    """Every two models, and each against a control with no memory."""
-    metrics, rows = [name for name in (*PAIRED, *BALL_SCORES) if name in board.metrics], []
-    baseline = [result for result in board.results if result.model == BASELINE]
-    for a, b in combinations([*board.models, *baseline], 2):
-        differences = paired_difference(a, b)
-        cells = [_cell(name, differences.get(name), _tone(name, differences.get(name))) for name in metrics]
-        rows.append(Row(f"{a.model} − {b.model}", cells))
-    return Table(["difference", *(METRICS[name].title for name in metrics)], rows)
+    pairs = board.differences
+    metrics = [metric for metric in board.metrics.values() if any(found.get(metric.name) for *_, found in pairs)]
+    rows = [Row(f"{a.name} − {b.name}", [_difference(m, found.get(m.name)) for m in metrics]) for a, b, found in pairs]
+    caption = f"Differences are paired on the episodes that both models had. {INTERVALS}"
+    return Table(["difference", *map(column_title, metrics)], rows, board.about, caption)
 
 
-def _tone(metric: str, difference: Summary | None) -> str:
+def _difference(metric: Metric, difference: Summary | None) -> Cell:
+    cell = score_cell(metric, difference)
     if difference is None or difference.n < 2 or difference.ci95[0] <= 0 <= difference.ci95[1]:
-        return ""
-    return "better" if (difference.mean > 0) == METRICS[metric].higher_is_better else "worse"
+        return cell
+    return replace(cell, tone="better" if (difference.mean > 0) == metric.higher_is_better else "worse")
 
 
 def breakdowns(board: Board, by: str) -> list[Table]:
-    """The board's first score, and adapted MSE, for each `target` or each band of `hidden_frames`."""
-    results = [r for r in board.results if "adapted_mse" in r.per_episode and (not r.control or r.model == "mirror")]
-    groups = [_groups(result, by) for result in results]
-    labels = sorted({label for episodes in groups for label in episodes})  # type: ignore[type-var]
+    """The metrics that the rulebook picks, for each `target` or each band of `hidden_frames`."""
+    standings = [one for one in board.standings if not one.control or one.name == "mirror"]
+    groups = [_groups(standing.fact(by)) for standing in standings]
+    labels = sorted({label for columns in groups for label in columns})  # type: ignore[type-var]
+    metrics = [metric for metric in board.metrics.values() if metric.broken_down]
     if len(labels) < 2:
         return []
-    summaries = [{label: _subset(r, i) for label, i in g.items()} for r, g in zip(results, groups, strict=True)]
-    tables = []
-    for metric in dict.fromkeys([board.metrics[0], "adapted_mse"]):
-        rows = [
-            Row(
-                f"{_label(label)} ({max(len(episodes.get(label, ())) for episodes in groups)})",
-                [_cell(metric, of.get(label, {}).get(metric), shaded=metric == "permanence") for of in summaries],
-            )
-            for label in labels
-        ]
-        tables.append(Table([METRICS[metric].title, *(result.model for result in results)], rows))
-    return tables
+    names = [metric.name for metric in metrics]
+    found = [
+        {label: one.among(at, names) for label, at in own.items()} for one, own in zip(standings, groups, strict=True)
+    ]
+    return [
+        Table(
+            [column_title(metric), *(standing.name for standing in standings)],
+            [
+                Row(
+                    f"{_label(label)} ({max(len(columns.get(label, ())) for columns in groups)})",
+                    [score_cell(metric, of.get(label, {}).get(metric.name), shaded=True) for of in found],
+                )
+                for label in labels
+            ],
+        )
+        for metric in metrics
+    ]
 
 
-def _groups(result: Result, by: str) -> dict[Hashable, list[int]]:
+def _groups(facts: Sequence[object]) -> dict[Hashable, list[int]]:
     groups: dict[Hashable, list[int]] = {}
-    for index, value in enumerate(getattr(result, by)):
+    for index, value in enumerate(facts):
         if value is not None:
             groups.setdefault(value.bit_length() if isinstance(value, int) else value, []).append(index)
     return groups
@@ -110,30 +156,11 @@ def _label(group: Hashable) -> str:
     return f"{2 ** (group - 1)}–{2**group - 1}" if isinstance(group, int) and group > 1 else str(group)
 
 
-def _subset(result: Result, indices: Sequence[int]) -> dict[str, Summary | None]:
-    names = [*result.twin_scores, "adapted_mse"]
-    return summarise({name: [result.per_episode[name][i] for i in indices] for name in names}, result.headline)
-
-
-def score_grid(boards: Sequence[Board], titles: Sequence[str]) -> Table:
-    controls = {result.model for board in boards for result in board.results if result.control}
-    text = METRICS["whether"].text
-    rows = [
-        Row(name, [Cell() if s is None else Cell(text(s), shade=max(0, s)) for s in scores], name in controls)
-        for name, scores in grid(boards).items()
-    ]
-    return Table(["model", *titles], rows)
-
-
 def origins(board: Board) -> Table:
     rows = []
-    for r in board.models:
-        facts = [
-            r.trained_on,
-            r.weights_hash and r.weights_hash[:12],
-            r.samples,
-            r.device,
-            f"{r.run_time_seconds:.1f} s",
-        ]
-        rows.append(Row(r.model, [Cell() if fact is None else Cell(str(fact)) for fact in facts]))
-    return Table(["model", "trained on", "weights", "samples", "device", "run time"], rows)
+    for standing in board.models:
+        for r in standing.results:
+            facts = [r.seed, r.trained_on, r.weights_hash and r.weights_hash[:12], r.samples, r.device]
+            cells = [Cell() if fact is None else Cell(str(fact)) for fact in [*facts, f"{r.run_time_seconds:.1f} s"]]
+            rows.append(Row(standing.name, cells))
+    return Table(["model", "data seed", "trained on", "weights", "samples", "device", "run time"], rows)

@@ -1,4 +1,4 @@
-"""Who stands where at the key frame. While a scene is staged, slot 0 is the target and slot 1 the occluder."""
+"""Who stands where at the key frame."""
 
 import math
 
@@ -7,8 +7,9 @@ import numpy as np
 from permanence.assets.objects import AssetSet
 from permanence.geometry.poses import pose, yaw_rotation
 from permanence.stage.parts import Layout, draw, draw_signed
+from permanence.stage.scenario import OCCLUDER, TARGET
 
-TARGET, OCCLUDER = 0, 1
+ROLES = {TARGET: 0, OCCLUDER: 1}  # the slots, until the stager shuffles them
 SCATTER_TRIES = 30
 SMALLEST_OCCLUDER = 0.6  # of the target's height: being nearer cannot make up for less
 

@@ -1,5 +1,6 @@
 """The parts that a suite is composed of. The defaults are `orbit`'s."""
 
+from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from permanence.limits import MAX_SLOTS
 from permanence.settings import Settings
+from permanence.stage.motions import motion_kinds
 
 
 def _pair(value: Any) -> Any:
@@ -17,6 +19,15 @@ def _ordered(value: tuple[float, float]) -> tuple[float, float]:
     if value[0] > value[1]:
         raise ValueError("a range is [lowest, highest]")
     return value
+
+
+def one_of(names: Callable[[], Collection[str]]) -> AfterValidator:
+    def known(name: str) -> str:
+        if name not in names():
+            raise ValueError(f"choose from {', '.join(names())}")
+        return name
+
+    return AfterValidator(known)
 
 
 _RANGE = (BeforeValidator(_pair), AfterValidator(_ordered))
@@ -59,6 +70,11 @@ class Camera(Settings):
     glance_degrees: Range = (0, 0)  # how far it has turned away in the last context frame
     drift: Drift = Drift()
 
+    @property
+    def moves(self) -> bool:
+        drifts = self.drift.radius, self.drift.height, self.drift.aim_height
+        return any(most for _, most in (self.degrees_per_frame, self.sway_degrees, self.glance_degrees, *drifts))
+
 
 class Layout(Settings):
     kind: Literal["lined_up", "scattered"] = "lined_up"
@@ -71,7 +87,7 @@ class Layout(Settings):
 
 
 class Motion(Settings):
-    kind: Literal["none", "occluder_crosses", "target_crosses", "target_leaves"] = "none"
+    kind: Annotated[str, one_of(motion_kinds)] = "none"
     speed: Range = (0.3, 0.5)  # metres a second
     slant_degrees: Range = (0, 0)  # away from straight across the line of sight
     friction: float = Field(0, ge=0, le=1)

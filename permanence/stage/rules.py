@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from permanence.assets.objects import AssetSet
-from permanence.geometry.scene import EMPTY, Scene
+from permanence.geometry.scene import EMPTY
 from permanence.render.raster import RasterRenderer
-from permanence.stage.layouts import TARGET
+from permanence.stage.scenario import Scenario
 from permanence.stage.suite import Suite
 
 PROBE_SIZE = 64
@@ -29,34 +29,38 @@ class Judge:
         self.suite, self.assets = suite, assets
         self._probe = RasterRenderer(replace(assets, table=None), suite.pinhole(PROBE_SIZE))
 
-    def episode(self, scene: Scene) -> str | None:
+    def episode(self, scenario: Scenario) -> str | None:
         return (
-            self._occlusion(scene)
-            or self._seen(scene, [0, -1], 1.0)
-            or self._returns_late(scene)
-            or self.touching(scene)
-            or self._hidden_with_margin(scene)
-            or self._others_hidden(scene)
+            self._occlusion(scenario)
+            or self._seen(scenario, [0, -1], 1.0)
+            or self._returns_late(scenario)
+            or self.touching(scenario)
+            or self._hidden_with_margin(scenario)
+            or self._others_hidden(scenario)
         )
 
-    def twin(self, scene: Scene) -> str | None:
-        failure = self._occlusion(scene) if self.suite.hides else None
+    def twin(self, scenario: Scenario) -> str | None:
+        failure = self._occlusion(scenario) if self.suite.hides else None
         return (
             failure
-            or self.touching(scene)
-            or self._seen(scene, [0], TWIN_FIRST_FRAME_SHARE)
-            or self._hidden_with_margin(scene)
+            or self.touching(scenario)
+            or self._seen(scenario, [0], TWIN_FIRST_FRAME_SHARE)
+            or self._hidden_with_margin(scenario)
         )
 
-    def departure(self, scene: Scene) -> str | None:
-        if self._probe.coverage(scene.frames(slice(self.suite.key_frame, None)), TARGET)[:, 2].any():
+    def departure(self, scenario: Scenario) -> str | None:
+        if self._coverage(scenario, slice(self.suite.key_frame, None))[:, 2].any():
             return "motion.speed (the target must be out of sight for good by the last context frame)"
-        return self.touching(scene) or self._hidden_with_margin(scene)
+        return self.touching(scenario) or self._hidden_with_margin(scenario)
 
-    def touching(self, scene: Scene) -> str | None:
-        """Two objects are apart when some vertical plane passes between them with room to spare."""
-        slots = np.flatnonzero(scene.object_id != EMPTY)
-        poses = scene.object_pose if self.suite.motion.kind != "none" else scene.object_pose[:1]
+    def touching(self, scenario: Scenario) -> str | None:
+        """Two objects are apart when some vertical plane passes between them with room to spare.
+
+        What is inside a container counts as part of it.
+        """
+        scene = scenario.scene
+        slots = [slot for slot, item in enumerate(scene.object_id) if item != EMPTY and slot not in scenario.inside]
+        poses = scene.object_pose if scenario.origin else scene.object_pose[:1]
         low, high = np.empty((2, len(poses), len(slots), FLOOR_DIRECTIONS.shape[1]))
         for index, slot in enumerate(slots):
             track = poses[:, slot]
@@ -68,49 +72,52 @@ class Judge:
         apart = np.maximum(gaps, gaps.swapaxes(1, 2)) >= self.suite.layout.gap
         return None if (apart | np.eye(len(slots), dtype=bool)).all() else "layout.gap (no two objects may touch)"
 
-    def _occlusion(self, scene: Scene) -> str | None:
+    def _coverage(self, scenario: Scenario, frames: slice | list[int]) -> np.ndarray:
+        return self._probe.coverage(scenario.scene.frames(frames), scenario.target)
+
+    def _occlusion(self, scenario: Scenario) -> str | None:
         lowest, highest = self.suite.rules.last_context_visibility
         last = self.suite.context - 1
-        visible, amodal, samples = self._probe.coverage(scene.frames(slice(last, last + 1)), TARGET)[0]
+        visible, amodal, samples = self._coverage(scenario, slice(last, last + 1))[0]
         margin = min(VISIBILITY_MARGIN, (highest - lowest) / 4)
         holds = samples == 0 if self.suite.hides else lowest + margin <= visible / max(amodal, 1) <= highest - margin
         return None if holds else "rules.last_context_visibility (how much of the target shows there)"
 
-    def _hidden_with_margin(self, scene: Scene) -> str | None:
+    def _hidden_with_margin(self, scenario: Scenario) -> str | None:
         if not self.suite.hides:
             return None
         hidden = np.arange(self.suite.key_frame, self.suite.context)
         # A coarse pass first, since a long wait seldom fails in one frame only.
         for frames in (hidden[::8], hidden[hidden % 8 != hidden[0] % 8]):
             if len(frames):
-                nudged = scene.frames(frames.repeat(len(NUDGES)))
+                nudged = scenario.scene.frames(frames.repeat(len(NUDGES)))
                 steps = nudged.camera_pose[:, :3, :3] @ np.tile(NUDGES, (len(frames), 1))[..., None]
-                nudged.object_pose[:, TARGET, :3, 3] += steps[..., 0]
-                if self._probe.coverage(nudged, TARGET)[:, 2].any():
+                nudged.object_pose[:, scenario.target, :3, 3] += steps[..., 0]
+                if self._probe.coverage(nudged, scenario.target)[:, 2].any():
                     return "rules.last_context_visibility (the target must be hidden with a margin)"
         return None
 
-    def _seen(self, scene: Scene, frames: list[int], share: float) -> str | None:
+    def _seen(self, scenario: Scenario, frames: list[int], share: float) -> str | None:
         rules = self.suite.rules
-        visible, amodal, _ = self._probe.coverage(scene.frames(frames), TARGET).T
+        visible, amodal, _ = self._coverage(scenario, frames).T
         if visible.min() < share * rules.end_pixels * PIXEL_MARGIN:
             return "rules.end_pixels (the target's size in the first and last frame)"
         if (visible / amodal).min() < share * min(rules.end_visibility + VISIBILITY_MARGIN, 1):
             return "rules.end_visibility (how much of the target shows in the first and last frame)"
         return None
 
-    def _returns_late(self, scene: Scene) -> str | None:
+    def _returns_late(self, scenario: Scenario) -> str | None:
         most = self.suite.rules.future_visibility
         if most < 1:
-            visible, amodal, _ = self._probe.coverage(scene.frames(slice(self.suite.context, None)), TARGET).T
+            visible, amodal, _ = self._coverage(scenario, slice(self.suite.context, None)).T
             if visible.sum() > most * amodal.sum():
                 return "rules.future_visibility (the target must come back late)"
         return None
 
-    def _others_hidden(self, scene: Scene) -> str | None:
+    def _others_hidden(self, scenario: Scenario) -> str | None:
         missing = self.suite.rules.others_hidden
-        for slot in range(TARGET + 1, len(scene.object_id)):
+        for slot in range(scenario.target + 1, len(scenario.scene.object_id)):
             if missing:
-                visible, amodal, _ = self._probe.coverage(scene.frames(slice(None, None, 2)), slot).T
+                visible, amodal, _ = self._probe.coverage(scenario.scene.frames(slice(None, None, 2)), slot).T
                 missing -= bool((visible < MOSTLY_HIDDEN * amodal).any())
         return "rules.others_hidden (other objects must be hidden at some time too)" if missing else None

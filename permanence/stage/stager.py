@@ -9,14 +9,14 @@ import numpy as np
 from permanence.assets.objects import AssetSet
 from permanence.errors import PermanenceError
 from permanence.geometry.scene import Scene
+from permanence.splits import SPLITS
 from permanence.stage.cameras import draw_camera_path
-from permanence.stage.layouts import TARGET, Placer
-from permanence.stage.motions import draw_slide
+from permanence.stage.layouts import ROLES, Placer
 from permanence.stage.rules import Judge
+from permanence.stage.scenario import Scenario
 from permanence.stage.suite import Suite
-from permanence.stage.twins import find_twin
+from permanence.stage.twins import twin_kinds
 
-SPLITS = ("train", "val", "test")
 SURVEY_TRIES, SURVEY_SUCCESSES = 600, 3  # an object that succeeds less often is never the target
 MAX_TRIES = 20_000
 EMPTY_TARGET_EVERY = 4  # in the train split, so that a missing target is nothing new to a model
@@ -42,35 +42,26 @@ class Stager:
         # Looks have their own stream, so that scenery moves no object. Twins draw last, so that they are optional.
         rng, looks = (np.random.default_rng([stream, SPLITS.index(self.split), index, self.seed]) for stream in (1, 2))
         target, failures = self.targets[rng.integers(len(self.targets))], Counter[str]()
-        while (found := self._attempt(target, rng, failures)) is None:
+        while (scenario := self._attempt(target, rng, failures)) is None:
             if failures.total() >= MAX_TRIES:
                 raise self._unmet(failures)
-        scene, standing = found
-        others: dict[str, Scene | None] = dict.fromkeys(self.suite.twins if twins else ())
+        others: dict[str, Scenario | None] = dict.fromkeys(self.suite.twins if twins else ())
         if self.split == "train" and index % EMPTY_TARGET_EVERY == EMPTY_TARGET_EVERY - 1:
-            scene = scene.without(TARGET)
+            scenario = scenario.showing(scenario.scene.without(scenario.target))
         else:
-            for kind in others:
-                others[kind] = standing if kind == "stayed" else find_twin(kind, scene, self._judge, rng)
-        return self._dress(scene, others, looks)
+            others = {kind: twin_kinds()[kind].find(scenario, self._judge, rng) for kind in others}
+        return self._dress(scenario, others, looks)
 
-    def _attempt(self, target: int, rng: np.random.Generator, failures: Counter[str]) -> tuple[Scene, Scene] | None:
-        """The scene, and the same with everything standing still."""
-        suite, judge = self.suite, self._judge
+    def _attempt(self, target: int, rng: np.random.Generator, failures: Counter[str]) -> Scenario | None:
+        suite = self.suite
         cameras, cast = draw_camera_path(suite, rng), self._placer.cast(target, rng)
         poses = self._placer.place(cast, cameras[suite.key_frame, :3, 3], rng)
-        scene = standing = Scene(cast, np.broadcast_to(poses, (suite.frames, *poses.shape)), cameras)
-        slide, leaves = draw_slide(suite, standing, rng), suite.motion.kind == "target_leaves"
-        failure = judge.episode(standing) if slide is None or leaves else None
-        if slide and not failure:
-            check = judge.departure if leaves else judge.episode
-            failure = check(slide.estimate(standing, suite)) or check(
-                scene := slide.simulate(standing, suite, self.assets)
-            )
-        if failure:
-            failures[failure] += 1
+        standing = Scenario(Scene(cast, np.broadcast_to(poses, (suite.frames, *poses.shape)), cameras), ROLES)
+        outcome = suite.motion_kind.act(standing, self._judge, rng)
+        if isinstance(outcome, str):
+            failures[outcome] += 1
             return None
-        return scene, standing
+        return outcome
 
     def _survey(self) -> list[int]:
         """The objects that can be the target. Drawing evenly among them keeps small ones from being favoured."""
@@ -93,11 +84,11 @@ class Stager:
             f"tries, the first rule to fail was {shares}. Loosen that rule, or change the layout, camera or objects."
         )
 
-    def _dress(self, scene: Scene, twins: dict[str, Scene | None], rng: np.random.Generator) -> Staged:
+    def _dress(self, scenario: Scenario, twins: dict[str, Scenario | None], rng: np.random.Generator) -> Staged:
         """Adds the scenery, and shuffles the slots so that their order says nothing."""
         red, green, blue = rng.integers(256, size=3).tolist()
         table_yaw, azimuth = rng.random(2) * 2 * math.pi
-        elevation, order = rng.uniform(*LIGHT_ELEVATION), rng.permutation(len(scene.object_id))
+        elevation, order = rng.uniform(*LIGHT_ELEVATION), rng.permutation(len(scenario.scene.object_id))
         light = np.array([math.cos(azimuth), math.sin(azimuth), math.tan(elevation)]) * math.cos(elevation)
 
         def dressed(bare: Scene) -> Scene:
@@ -110,8 +101,10 @@ class Stager:
                 light=light if self.suite.scenery.light else None,
             )
 
-        twins = {kind: twin and dressed(twin) for kind, twin in twins.items()}
-        return Staged(dressed(scene), int(np.argmax(order == TARGET)), twins, int(rng.integers(2**63)))
+        others = {kind: dressed(twin.scene) if twin else None for kind, twin in twins.items()}
+        return Staged(
+            dressed(scenario.scene), int(np.argmax(order == scenario.target)), others, int(rng.integers(2**63))
+        )
 
 
 def slot_count(suite: Suite, assets: AssetSet) -> int:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any
 
 import tomli_w
 from pydantic import Field, model_validator
@@ -13,7 +13,10 @@ from permanence.files import shipped
 from permanence.geometry.camera import Pinhole
 from permanence.limits import MAX_FRAMES
 from permanence.settings import Settings, apply_overrides, merge, parse_toml, read_text, validate
-from permanence.stage.parts import Camera, Layout, Motion, Objects, Rules, Scenery
+from permanence.stage.motions import MotionKind, motion_kinds
+from permanence.stage.parts import Camera, Layout, Motion, Objects, Rules, Scenery, one_of
+from permanence.stage.scenario import OCCLUDER
+from permanence.stage.twins import twin_kinds
 
 SUITE_FORMAT = 1
 USUAL_LEAD_IN = 15
@@ -28,7 +31,7 @@ class Suite(Settings):
     hidden_frames: int = Field(1, ge=1, le=256)  # the camera lingers for all but the first of them
     horizon: int = Field(16, ge=1, le=MAX_FRAMES)
     fps: int = Field(10, ge=1, le=240)
-    twins: tuple[Literal["absent", "swapped", "moved", "stayed"], ...] = ("absent", "swapped", "moved")
+    twins: tuple[Annotated[str, one_of(twin_kinds)], ...] = ("absent", "swapped", "moved")
     objects: Objects = Objects()
     camera: Camera = Camera()
     layout: Layout = Layout()
@@ -53,6 +56,10 @@ class Suite(Settings):
     def hides(self) -> bool:
         return self.rules.last_context_visibility[1] == 0
 
+    @property
+    def motion_kind(self) -> MotionKind:
+        return motion_kinds()[self.motion.kind]
+
     def pinhole(self, size: int) -> Pinhole:
         return Pinhole(size, math.radians(self.camera.field_of_view_degrees))
 
@@ -67,9 +74,10 @@ class Suite(Settings):
             raise ValueError(f"context ({self.context}) must be longer than hidden_frames ({self.hidden_frames})")
         if len(set(self.twins)) < len(self.twins):
             raise ValueError("twins names a kind twice")
-        if any((kind == "stayed") != (self.motion.kind == "target_leaves") for kind in self.twins):
-            raise ValueError('twins = ["stayed"] and motion.kind = "target_leaves" go together, and with no other')
-        if self.objects.count[0] < 2 and (self.layout.kind == "lined_up" or self.motion.kind == "occluder_crosses"):
+        for kind in map(twin_kinds().__getitem__, self.twins):
+            if self.motion.kind not in kind.motions:
+                raise ValueError(f"the twin {kind.name} needs motion.kind to be {' or '.join(kind.motions)}")
+        if self.objects.count[0] < 2 and (self.layout.kind == "lined_up" or OCCLUDER in self.motion_kind.roles):
             raise ValueError("an occluder needs objects.count to be at least 2")
         return self
 

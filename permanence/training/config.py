@@ -45,7 +45,7 @@ class Config(Settings):
 
 
 def load_config(family: str | None, preset: str | None, overrides: Sequence[str], world: str = "scenes") -> Config:
-    """A table `worlds.<world>` holds what differs for "scenes", or for one of the ball worlds."""
+    """A table `worlds.<world>` holds what differs for a kind of world, or for one of its variants."""
     path = shipped("baselines") / str(family) / "config.toml"
     document = parse_toml(read_text(path), path) if path.is_file() else {}
     presets = {"cpu": {}} | document.pop("presets", {})

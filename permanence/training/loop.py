@@ -1,6 +1,5 @@
 """The steps of a run."""
 
-import random
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,8 +11,10 @@ import torch
 
 from permanence.console import notice
 from permanence.errors import PermanenceError
+from permanence.files import fingerprint
 from permanence.models.trainable import Trainable
 from permanence.models.weights import WEIGHTS_FILE, Origin, save_weights
+from permanence.seeding import seed_everything
 from permanence.training.checkpoint import Spent, save_checkpoint
 from permanence.training.config import Config
 from permanence.training.monitor import Monitor, loss_terms
@@ -24,11 +25,8 @@ LOG_EVERY = 10
 LAST_BATCH = 2**40
 
 
-def seed_everything(*entropy: int) -> None:
-    seed = int(np.random.SeedSequence(entropy).generate_state(1)[0])
-    random.seed(seed)
-    np.random.seed(seed)
-    torch.manual_seed(seed)
+def seed_from(*entropy: int) -> int:
+    return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
 
 @dataclass
@@ -77,8 +75,7 @@ class Run:
                 monitor.close()
 
     def _monitor(self) -> Monitor:
-        batches = [self.sources.validation[index] for index in range(self.config.validation_batches)]
-        return Monitor(self.folder, self.spent.steps, batches, self.team.device)
+        return Monitor(self.folder, self.spent.steps, self.sources, self.config.validation_batches, self.team.device)
 
     def _batches(self, workers: int) -> Iterator[dict[str, torch.Tensor]]:
         indices = range(self.spent.steps * self.team.size + self.team.rank, LAST_BATCH, self.team.size)
@@ -89,7 +86,7 @@ class Run:
         return iter(loader)
 
     def _gradients(self, batch: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        seed_everything(self.settings["seed"], self.spent.steps, self.team.rank)
+        seed_everything(seed_from(self.settings["seed"], self.spent.steps, self.team.rank))
         self.optimiser.zero_grad()
         self.model.progress = self.progress
         terms = loss_terms(self.model, self.sources.training.finish(batch), self.team.device)
@@ -138,6 +135,10 @@ class Run:
             self._require_finite(results["loss"])
             notice(f"Step {step:,}, val: " + ", ".join(f"{name} {value:.4g}" for name, value in results.items()))
 
+    def _training_key(self) -> str:
+        settings = self.settings | {"seed": None, "data": self.sources.description}  # the seed changes the data too
+        return fingerprint(settings, vars(self.sources.info), self.minutes or self.steps, round(self.progress, 1))
+
     def _save(self, buffers: dict[str, torch.Tensor]) -> None:
         state = {name: buffers.get(name, value) for name, value in self.model.state_dict().items()}
         origin = Origin(
@@ -147,6 +148,7 @@ class Run:
             self.sources.description,
             **vars(self.spent),
             device=self.team.device.type,
+            training_key=self._training_key(),
         )
         # The checkpoint goes last: once it says that the run is finished, the weights are there.
         save_weights(self.folder / WEIGHTS_FILE, state, origin)

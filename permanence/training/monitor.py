@@ -6,11 +6,8 @@ import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
-from permanence.models.balls import physics_of
-from permanence.models.interface import Context
 from permanence.models.trainable import Trainable
-from permanence.training.balls import ball_scores
-from permanence.training.batches import Batch
+from permanence.training.sources import Sources
 
 SHOWN_EPISODES = 4
 
@@ -27,10 +24,11 @@ def loss_terms(model: Trainable, batch: dict, device: torch.device) -> dict[str,
 
 
 class Monitor:
-    def __init__(self, folder: Path, first_step: int, batches: list[Batch], device: torch.device) -> None:
+    def __init__(self, folder: Path, first_step: int, sources: Sources, batches: int, device: torch.device) -> None:
         # Whatever a killed run logged past its checkpoint is dropped from the curves.
         self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=first_step + 1)
-        self._batches, self._device = batches, device
+        self._batches = [sources.validation[index] for index in range(batches)]
+        self._review, self._device = sources.review, device
 
     def log(self, group: str, values: dict[str, float], step: int) -> None:
         for name, value in values.items():
@@ -42,20 +40,11 @@ class Monitor:
         torch.manual_seed(0)
         terms = [loss_terms(model, batch, self._device) for batch in self._batches]
         values = {name: float(np.mean([float(batch[name]) for batch in terms])) for name in terms[0]}
-        if physics_of(model.data):
-            scores, drawn = zip(*(ball_scores(model, batch) for batch in self._batches), strict=True)
-            values |= {name: float(np.mean([batch[name] for batch in scores])) for name in scores[0]}
-            if drawn[0] is not None:
-                future = self._batches[0]["rgb"][:SHOWN_EPISODES, int(self._batches[0]["context"]) :]
-                self._show(future[:, : drawn[0].shape[1]] / 255, drawn[0][:SHOWN_EPISODES], step)
-        elif model.training_data == "episodes" and hasattr(model, "predict"):
-            truth, predicted = (
-                np.concatenate(part) for part in zip(*(_predict(model, b) for b in self._batches), strict=True)
-            )
-            values["psnr"] = float(np.mean(-10 * np.log10(((truth - predicted) ** 2).mean(axis=(1, 2, 3, 4)) + 1e-10)))
+        scores, videos = zip(*(self._review(model, batch) for batch in self._batches), strict=True)
+        values |= {name: float(np.mean([batch[name] for batch in scores])) for name in scores[0]}
+        if videos[0]:
+            truth, predicted = videos[0]
             self._show(truth, predicted, step)
-        elif hasattr(model, "sample_images"):
-            self._show(*model.sample_images(self._batches[0]), step)  # type: ignore[call-arg,operator]
         self.log("val", values, step)
         self._writer.flush()
         model.train()
@@ -68,16 +57,3 @@ class Monitor:
 
     def close(self) -> None:
         self._writer.close()
-
-
-def _predict(model: Trainable, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
-    rgb, context = batch["rgb"], int(batch["context"])
-    given = Context(
-        rgb[:, :context].copy(),
-        batch["action"].copy(),
-        batch["intrinsics"],
-        rgb.shape[1] - context,
-        np.arange(len(rgb)),
-    )
-    predicted = torch.as_tensor(model.predict(given)).cpu()  # type: ignore[operator]
-    return rgb[:, context:] / 255, (predicted / 255 if predicted.dtype == torch.uint8 else predicted.float()).numpy()

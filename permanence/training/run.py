@@ -10,15 +10,21 @@ import torch
 from filelock import FileLock, Timeout
 
 from permanence.console import notice, progress
+from permanence.data.dataset import Dataset
+from permanence.data.opening import load
+from permanence.data.spec import DataSpec
 from permanence.errors import PermanenceError
+from permanence.files import refuse_file_suffix
 from permanence.models.registry import find_class
 from permanence.models.trainable import Trainable
 from permanence.models.weights import WEIGHTS_FILE, find_weights, load_weights
+from permanence.seeding import seed_everything
 from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_checkpoint
 from permanence.training.config import load_config
-from permanence.training.loop import Run, seed_everything
-from permanence.training.sources import ball_sources, find_balls, rendered_sources, stored_sources
+from permanence.training.loop import Run, seed_from
+from permanence.training.sources import Order
 from permanence.training.team import join_team
+from permanence.worlds import kind_named, kind_of_suite
 
 SUITE_PREFIX = "suite."
 # These change no weight, so a resumed run may have other values.
@@ -51,6 +57,7 @@ def train(
     `suite.KEY=VALUE` for the suite.
     """
     cls, folder = find_class(model) if isinstance(model, str) else model, Path(out)
+    refuse_file_suffix(folder)
     if not issubclass(cls, Trainable):
         raise PermanenceError(f"{cls.__name__} can't be trained here. Derive it from permanence.Trainable.")
     if steps is not None and minutes is not None:
@@ -62,26 +69,18 @@ def train(
         raise PermanenceError("--steps and --minutes must be above zero, and --seed and --workers not below it.")
     for_suite = [entry.removeprefix(SUITE_PREFIX) for entry in overrides if entry.startswith(SUITE_PREFIX)]
     for_run = [entry for entry in overrides if not entry.startswith(SUITE_PREFIX)]
-    balls = find_balls(suite, data, for_suite, seed)
-    config = load_config(cls.family, preset, for_run, balls.world.physics if balls else "scenes")
-    if renderer != "raster" and (balls or data or cls.training_data == "views"):
-        raise PermanenceError("--renderer is only for models that train on 3D episodes drawn on the fly. Leave it out.")
-    if balls is not None and not (data and (suite or for_suite)):
-        if assets or size or unit:
-            raise PermanenceError("--assets, --size and --unit are for 3D scenes. Try --set suite.resolution=…")
-        sources = ball_sources(balls, val_data, config, cls.reads_states)
-    elif data is None and val_data is None:
-        options = {"assets": assets or "builtin", "seed": seed, "size": size or 64, "unit": unit, "renderer": renderer}
-        sources = rendered_sources(cls.training_data, suite or "orbit", for_suite, config, **options)
-    elif data is None or suite or assets or size or for_suite:
-        raise PermanenceError("Give either --data (and --val-data), or --suite, --assets and --size to render from.")
-    else:
-        sources = stored_sources(
-            cls.training_data, Path(data), Path(val_data) if val_data else None, config, seed, unit
-        )
+    spec = DataSpec.among(locals(), split="train", overrides=for_suite)
+    if data is not None and (suite or assets or size or for_suite or renderer != "raster"):
+        raise PermanenceError("Give either --data, or --suite, --assets, --size and --renderer to make episodes with.")
+    source = kind_of_suite(spec.suite).recipe(spec) if data is None else _open(data)
+    config = load_config(cls.family, preset, for_run, source.info.variant or source.info.world)
+    validation = None if val_data is None else _open(val_data)
+    if validation and validation.info.world != source.info.world:
+        raise PermanenceError(f"{val_data} holds another kind of world than {source.info.suite}. Leave out --val-data.")
+    sources = kind_named(source.info.world).training(source, Order(cls, config, spec, validation))
 
     with join_team(device) as team, _claim(folder) if team.leads else nullcontext():
-        seed_everything(seed)
+        seed_everything(seed_from(seed))
         network = cls.build(sources.info, config.model).to(team.device).train()
         network.first_stage = config.first_stage
         if config.start_from:
@@ -109,14 +108,20 @@ def train(
             notice(f"{folder} has finished, after {spent.steps:,} steps. A larger budget goes on; --force starts over.")
         elif team.leads:
             start = f"Resuming at step {spent.steps:,}:" if resumes else "Training"
-            objects = "" if balls else f" of {sources.info.assets}"
-            notice(f"{start} {identity['model']} on {sources.description}{objects}, on {team.device}")
+            notice(f"{start} {identity['model']} on {sources.description} ({sources.info.assets}), on {team.device}")
             with progress("Training", total=1) as show:
                 run.finish(workers, show)
             notice(f"Wrote {folder / WEIGHTS_FILE} after {spent.steps:,} steps. Score it with --weights {folder}")
         else:
             run.finish(workers, lambda *_: None)
     return folder
+
+
+def _open(path: str | Path) -> Dataset:
+    dataset = load(path)
+    if dataset.split == "test":
+        raise PermanenceError(f"{path} is the test split, which is for scoring only. Generate with --split train.")
+    return dataset
 
 
 def _start_from(network: Trainable, weights: Path) -> None:

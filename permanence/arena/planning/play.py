@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from permanence.arena.drawing import draw
-from permanence.arena.sequences import SPLITS, first_state
+from permanence.arena.sequences import first_state
 from permanence.arena.simulation import run
 from permanence.arena.worlds import World
 from permanence.console import progress
+from permanence.splits import SPLITS
 
 EPISODE_STREAM = 1  # keeps these episodes apart from a dataset's sequences
 

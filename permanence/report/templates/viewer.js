@@ -8,7 +8,10 @@ function startViewer(root) {
   const images = [];
   let timer = null;
 
-  const picture = () => data.models[model.selectedIndex].cases[example.selectedIndex];
+  const caseOf = (entry) => entry.cases.find(({ episode_id: id }) => String(id) === example.value);
+  // A result keeps few episodes, so the truth may have to come from another model's.
+  const own = () => caseOf(data.models[model.selectedIndex]);
+  const picture = () => own() ?? data.models.map(caseOf).find(Boolean);
 
   function sheet(index) {
     images[index] ??= Object.assign(new Image(), { onload: draw, src: "data:image/webp;base64," + data.sheets[index] });
@@ -24,9 +27,12 @@ function startViewer(root) {
   }
 
   function chooseModel() {
-    const cases = data.models[model.selectedIndex].cases;
-    offer(example, cases.map(({ case: rank, episode_id: id }) =>
-      rank === "shared" ? [`episode ${id}`, String(id)] : [`${rank}: episode ${id}`, rank]));
+    const ranks = new Map(example.value ? [[example.value, []]] : []);
+    for (const { case: rank, episode_id: id } of data.models[model.selectedIndex].cases) {
+      ranks.set(String(id), [...(ranks.get(String(id)) ?? []), rank].filter((word) => word !== "shared"));
+    }
+    const episodes = [...ranks].sort(([a], [b]) => a - b);
+    offer(example, episodes.map(([id, words]) => [words.length ? `${id}: its ${words.join(" and ")}` : id, id]));
     chooseCase();
   }
 
@@ -57,15 +63,17 @@ function startViewer(root) {
     const twinRow = twin.selectedIndex + 1;
     for (const [name, first] of [["truth", 0], ["prediction", given]]) {
       const image = sheet(shown[name]);
-      paint(`.${name}.episode`, image, column - first, [0]);
-      paint(`.${name}.twin`, image, column - first, twinRow ? [twinRow] : []);
-      paint(`.${name}.difference`, image, column - first, twinRow ? [0, twinRow] : []);
+      const at = name === "truth" || own() ? column - first : -1;
+      paint(`.${name}.episode`, image, at, [0]);
+      paint(`.${name}.twin`, image, at, twinRow ? [twinRow] : []);
+      paint(`.${name}.difference`, image, at, twinRow ? [0, twinRow] : []);
     }
-    const score = shown.scores[data.scoreOf[twin.value]];
+    const score = own()?.scores[data.scoreOf[twin.value]]?.toFixed(2).replace("-0.00", "0.00");
     root.querySelector("output").textContent = [
       `Frame ${shown.frames[column]}, ${column < given ? "given to the model" : "predicted"}.`,
       shown.target ? `The target is ${shown.target}.` : "",
-      score === undefined ? "" : `The two changes agree with a twin score of ${score.toFixed(2)}.`,
+      own() ? "" : "This model's result keeps no picture of this episode.",
+      score ? `The twin score is ${score}, where 1 means that the predicted change is the true one.` : "",
     ].join(" ");
   }
 
@@ -83,6 +91,7 @@ function startViewer(root) {
   twin.onchange = slider.oninput = draw;
   offer(model, data.models.map(({ name }) => [name, name]));
   chooseModel();
+  window.addEventListener("pageshow", chooseModel); // after Back, a browser may have restored the selectors
 }
 
 document.querySelectorAll(".viewer").forEach(startViewer);

@@ -1,0 +1,153 @@
+"""The result file: one model on one dataset."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError, field_validator, model_validator
+
+from permanence.benchmark.results.statistics import Summary
+from permanence.errors import PermanenceError
+from permanence.files import fingerprint
+from permanence.worlds import MODULES
+
+FORMAT_VERSION = 1  # fields with a default may be added within a version
+Sheet = Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]+$")]  # base64 WebP: a row a world, a column a frame
+
+
+class Picture(BaseModel):
+    """An episode and its twins, with what the model predicted for each."""
+
+    case: str  # "best", "median", "worst", or "shared" for those that every model gets
+    episode_id: int
+    target: str | None
+    worlds: list[str] = Field(min_length=1)
+    frames: list[int]  # which of the episode's frames the columns show
+    scores: dict[str, FiniteFloat]
+    truth: Sheet
+    prediction: Sheet  # only the frames after the context
+
+
+class Result(BaseModel):
+    format_version: int = FORMAT_VERSION
+    model: str
+    control: bool
+    suite: str
+    episodes: int = Field(ge=1)
+    dataset_fingerprint: str
+    metrics: dict[str, Summary | None]
+
+    package_version: str
+    scores_version: int
+    world: str
+    setting_fingerprint: str | None = None  # equal for datasets that differ only in their seed
+    see_through: bool = False
+    assets: str
+    renderer: str
+    split: str
+    seed: int
+    size: int
+    context: int
+    horizon: int
+    suite_hidden_frames: int
+    suite_description: str = ""
+    device: str | None
+    samples: int
+    batch_size: int
+    model_args: dict[str, Any]
+    weights_hash: str | None
+    trained_on: str | None
+    supervision: str | None = None
+    training_key: str | None = None  # equal for weights whose training differed only in its seed
+    methods: list[str] = []
+    declared: dict[str, Any] = {}
+    about: dict[str, Any] = {}
+    run_key: str  # equal for runs that may continue each other
+    run_time_seconds: float
+    warnings: list[str]
+    tricks: dict[str, dict[str, FiniteFloat]] = {}  # by headline and trick, the mean on these very episodes
+
+    episode_id: list[int]
+    target: list[str | None]
+    hidden_frames: list[int]
+    per_episode: dict[str, list[FiniteFloat | None]]
+    per_step: dict[str, list[FiniteFloat | None]]
+    pictures: list[Picture] = []
+
+    @model_validator(mode="after")
+    def _lists_cover_every_episode(self) -> "Result":
+        lists = [self.episode_id, self.target, self.hidden_frames, *self.per_episode.values()]
+        if any(len(values) != self.episodes for values in lists):  # type: ignore[arg-type]
+            raise ValueError("a per-episode list has the wrong length")
+        return self
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_world(cls, fields: Any) -> Any:
+        """Release 0.1.0 had no such field, and told its ball worlds by their renderer."""
+        if isinstance(fields, dict) and "world" not in fields:
+            return fields | {"world": "balls" if fields.get("renderer") == "arena" else "scenes"}
+        return fields
+
+    @field_validator("world")
+    @classmethod
+    def _known_world(cls, world: str) -> str:
+        if world not in MODULES:
+            raise ValueError("this release has no such kind of world")
+        return world
+
+    def mean(self, metric: str) -> float | None:
+        summary = self.metrics.get(metric)
+        return summary.mean if summary else None
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"pictures"})
+
+
+def file_stem(name: str) -> str:
+    """A name that is safe on any file system, and different for different names."""
+    safe = re.sub(r"[^a-z0-9_-]+", "_", name.lower()).strip("_-")[-60:]
+    return name if name and safe == name else f"{safe}-{fingerprint(name)[:6]}"
+
+
+def result_path(folder: Path, model: str) -> Path:
+    return folder / f"{file_stem(model)}.json"
+
+
+def suite_folder(folder: Path, suite: str) -> Path:
+    return folder / file_stem(suite)
+
+
+def results_in(scores: Mapping[str, Any]) -> list[Result]:
+    """From what `evaluate` returns, for one suite or several."""
+    return [Result.model_validate(fields) for fields in _find_results(scores)]
+
+
+def read_results(path: Path) -> list[Result]:
+    """From a result file, or from the saved output of `eval --json`."""
+    remedy = "Give files or folders written by `permanence eval --out`."
+    try:
+        found = list(_find_results(json.loads(path.read_bytes())))
+    except OSError as error:
+        raise PermanenceError(f"Cannot read {path}: {error.strerror}. {remedy}") from error
+    except (ValueError, RecursionError) as error:
+        raise PermanenceError(f"{path} is not JSON, or is cut off. {remedy}") from error
+    for version in (fields["format_version"] for fields in found):
+        if version != FORMAT_VERSION:
+            raise PermanenceError(f"{path} has format version {version}, not {FORMAT_VERSION}. Run `eval` again.")
+    try:
+        return [Result.model_validate(fields) for fields in found]
+    except ValidationError as error:
+        problem = error.errors()[0]
+        place = ".".join(map(str, problem["loc"]))
+        raise PermanenceError(f"{path} is a damaged result ({place}: {problem['msg']}). Run `eval` again.") from error
+
+
+def _find_results(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, dict) and {"format_version", "per_episode"} <= value.keys():
+        yield value
+    elif isinstance(value, dict):
+        for inner in value.values():
+            yield from _find_results(inner)

@@ -1,0 +1,1 @@
+"""One pass over a task, which can be stopped and resumed."""

@@ -1,0 +1,47 @@
+"""The options that say which episodes are meant, as every command and function takes them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from permanence.errors import unknown
+from permanence.limits import require_within
+from permanence.splits import SPLITS
+
+MAX_SEED = 2**32 - 1
+
+
+@dataclass(frozen=True)
+class DataSpec:
+    suite: str | Path = "orbit"
+    assets: str | Path = "builtin"
+    split: str = "test"
+    seed: int = 0
+    size: int | None = None  # None: the world's own
+    renderer: str = "raster"
+    twins: bool | None = None  # None: on, except for training
+    overrides: Sequence[str] = ()
+    unit: str | None = None
+    see_through: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "overrides", tuple(self.overrides))
+        if self.split not in SPLITS:
+            raise unknown("split", self.split, SPLITS)
+        require_within("The seed", self.seed, 0, MAX_SEED)
+
+    @classmethod
+    def among(cls, arguments: Mapping[str, Any], **changes: Any) -> "DataSpec":
+        """From a public function's arguments, where None stands for the default."""
+        given = {**arguments, **changes}
+        return cls(**{option.name: given[option.name] for option in fields(cls) if given.get(option.name) is not None})
+
+    def flags_beyond(self, settled: Mapping[str, Any]) -> list[str]:
+        """The options that ask for something other than their default or their value in `settled`."""
+        spelling = {"overrides": "--set", "twins": "--twins or --no-twins"}
+        return [
+            spelling.get(option.name, f"--{option.name.replace('_', '-')}")
+            for option in fields(self)
+            if getattr(self, option.name) not in (option.default, settled.get(option.name))
+        ]

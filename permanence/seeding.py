@@ -1,0 +1,14 @@
+"""The global random generators."""
+
+import random
+import sys
+
+import numpy as np
+
+
+def seed_everything(seed: int) -> None:
+    """Torch too, if it is loaded."""
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)

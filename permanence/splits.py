@@ -1,0 +1,3 @@
+"""The splits, which share no episode. A split's place in this list seeds its random streams."""
+
+SPLITS = ("train", "val", "test")

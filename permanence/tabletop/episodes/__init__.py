@@ -1,0 +1,1 @@
+"""From a suite to arrays, and the files that hold them."""

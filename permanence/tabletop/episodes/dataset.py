@@ -1,0 +1,81 @@
+"""A dataset of 3D scenes."""
+
+import json
+from collections.abc import Iterable
+
+import h5py
+import numpy as np
+
+from permanence.data import layout
+from permanence.data.dataset import Dataset
+from permanence.data.recipe import Arrays
+from permanence.errors import PermanenceError
+from permanence.geometry.scene import Scene
+from permanence.models.interface import DataInfo
+
+# N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots.
+ARRAYS: layout.Forms = {
+    "rgb": (("N", "T", "S", "S", 3), np.uint8),
+    "object_id": (("N", "O"), np.signedinteger),
+    "episode_id": (("N",), np.integer),
+    "depth": (("N", "T", "S", "S"), np.uint16),
+    "segmentation": (("N", "T", "S", "S"), np.uint8),
+    "amodal": (("N", "T", "S", "S"), np.uint16),
+    "camera_pose": (("N", "T", 4, 4), np.floating),
+    "action": (("N", "A", 6), np.floating),
+    "object_pose": (("N", "T", "O", 4, 4), np.floating),
+    "visibility": (("N", "T", "O"), np.floating),
+    "target": (("N",), np.integer),
+    "hidden_frames": (("N",), np.integer),
+}
+TWIN_ARRAYS = {"valid": (("N",), np.bool_)} | {
+    key: ARRAYS[key] for key in ("rgb", "segmentation", "object_id", "object_pose")
+}
+ATTRIBUTES: dict[str, type | tuple[type, ...]] = {
+    **dict.fromkeys(("assets", "assets_fingerprint", "renderer", "object_names"), str),
+    "fps": (int, float),
+}
+
+
+class SceneDataset(Dataset):
+    def _interpret(self, file: h5py.File) -> layout.Forms:
+        layout.require_attributes(self.attrs, ATTRIBUTES)
+        self.object_names = _names(self.attrs["object_names"])
+        self.twin_kinds = tuple(file.get("twins", {}))
+        self.see_through = bool(self.attrs.get("see_through"))
+        intrinsics = file.get("intrinsics")
+        if not isinstance(intrinsics, h5py.Dataset) or intrinsics.shape != (3, 3) or intrinsics.dtype.kind != "f":
+            raise PermanenceError(f"it does not hold 'intrinsics' as (3, 3) floats. {layout.REMEDY}")
+        self.intrinsics: np.ndarray = intrinsics[()]
+        return ARRAYS | {f"twins/{kind}/{key}": form for kind in self.twin_kinds for key, form in TWIN_ARRAYS.items()}
+
+    @property
+    def info(self) -> DataInfo:
+        return DataInfo(self.suite, self.attrs["assets"], tuple(self.object_names), self.size)
+
+    def read(self, index: int, keys: Iterable[str] | None = None) -> Arrays:
+        """Files of release 0.1.0 have no checksums on their small arrays, so the indices among them are checked."""
+        arrays = super().read(index, keys)
+        limits = {"target": range(self._shapes["object_id"][0]), "object_id": range(-1, len(self.object_names))}
+        for key, array in arrays.items():
+            allowed = limits.get(key.rpartition("/")[2])
+            if allowed and not allowed.start <= array.min() <= array.max() < allowed.stop:
+                raise PermanenceError(
+                    f"{self.path} is damaged: {key} of episode {index} is out of range. {layout.REMEDY}"
+                )
+        return arrays
+
+
+def scene_in(arrays: Arrays, prefix: str = "") -> Scene:
+    """Of an episode, or of the twin whose keys have this prefix."""
+    return Scene(arrays[f"{prefix}object_id"], arrays[f"{prefix}object_pose"], arrays["camera_pose"])
+
+
+def _names(text: str) -> list[str]:
+    try:
+        names = json.loads(text)
+    except ValueError:
+        names = None
+    if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+        raise PermanenceError(f"its attribute 'object_names' is not a JSON list of names. {layout.REMEDY}")
+    return names

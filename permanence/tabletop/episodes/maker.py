@@ -1,0 +1,114 @@
+"""One episode's arrays, keyed by their paths in a dataset file."""
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from permanence.geometry.poses import actions_between
+from permanence.geometry.scene import Scene
+from permanence.render import make_renderer
+from permanence.render.frames import Frames
+from permanence.stage.stager import Staged, Stager
+
+if TYPE_CHECKING:
+    from permanence.tabletop.episodes.recipe import SceneRecipe
+
+TWIN_ARRAYS = ("rgb", "segmentation", "object_id", "object_pose")
+
+
+class EpisodeMaker:
+    def __init__(self, recipe: "SceneRecipe") -> None:
+        self.recipe = recipe
+        self.renderer = make_renderer(recipe.renderer, recipe.assets, recipe.suite.pinhole(recipe.size))
+        self.stager = Stager(recipe.suite, recipe.assets, recipe.split, recipe.seed)
+
+    def make(self, index: int) -> dict[str, np.ndarray]:
+        return self.render(index, self.stager.stage(index, self.recipe.twins))
+
+    def render(self, index: int, staged: Staged) -> dict[str, np.ndarray]:
+        scene = staged.scene
+        frames = self.renderer.draw(scene)
+        noise = self._noise(staged, frames.rgb.shape)
+        episode = _arrays(scene, frames.rgb, frames.segmentation, noise) | {
+            "episode_id": np.array(index, np.int64),
+            "depth": frames.depth,
+            "amodal": frames.amodal,
+            "camera_pose": scene.camera_pose,
+            "action": actions_between(scene.camera_pose).astype(np.float32),
+            "visibility": frames.visibility.astype(np.float32),
+            "target": np.array(staged.target, np.int16),
+            "hidden_frames": np.array(self._hidden_frames(staged, frames), np.int16),
+        }
+        for kind, twin in staged.twins.items():
+            arrays = twin and _arrays(twin, *self._draw_twin(twin, scene, frames), noise)
+            if not (arrays and (valid := self._is_valid(episode["rgb"], arrays["rgb"]))):
+                valid, arrays = False, {name: np.zeros_like(episode[name]) for name in TWIN_ARRAYS}
+            episode |= {f"twins/{kind}/{name}": array for name, array in (arrays | {"valid": np.array(valid)}).items()}
+        if self.recipe.see_through:
+            episode |= self._seen_through(staged, episode, noise)
+        return episode
+
+    def _seen_through(
+        self, staged: Staged, opaque: dict[str, np.ndarray], noise: np.ndarray | None
+    ) -> dict[str, np.ndarray]:
+        """Each video, half as it is and half without what hides the target in any of them."""
+        scenes = {"rgb": staged.scene}
+        scenes |= {
+            f"twins/{kind}/rgb": twin for kind, twin in staged.twins.items() if twin and opaque[f"twins/{kind}/valid"]
+        }
+        covers, videos = set[int](), {}
+        for scene in scenes.values():
+            hidden = self.renderer.draw(scene.frames(slice(self.recipe.suite.key_frame, self.recipe.suite.context)))
+            covers |= set(np.unique(hidden.segmentation[hidden.amodal >> staged.target & 1 == 1]).tolist())
+        for key, scene in scenes.items():
+            bare = reduce(Scene.without, [label - 1 for label in covers - {0, staged.target + 1}], scene)
+            videos[key] = (
+                (opaque[key].astype(np.uint16) + _noisy(self.renderer.draw(bare).rgb, noise) + 1) // 2
+            ).astype(np.uint8)
+        return videos
+
+    def _draw_twin(self, twin: Scene, scene: Scene, frames: Frames) -> tuple[np.ndarray, np.ndarray]:
+        if len(changed := scene.changed_slots(twin)) == 1:
+            return self.renderer.redraw(twin, int(changed[0]), scene, frames)
+        drawn = self.renderer.draw(twin)
+        return drawn.rgb, drawn.segmentation
+
+    def _noise(self, staged: Staged, shape: tuple[int, ...]) -> np.ndarray | None:
+        deviation = 255 * self.recipe.suite.scenery.noise
+        if not deviation:
+            return None
+        return np.rint(deviation * np.random.default_rng(staged.noise_seed).standard_normal(shape, np.float32))
+
+    def _is_valid(self, rgb: np.ndarray, twin: np.ndarray) -> bool:
+        suite = self.recipe.suite
+        seamless = not suite.hides or np.array_equal(rgb[suite.context - 1], twin[suite.context - 1])
+        return seamless and not np.array_equal(rgb[suite.context :], twin[suite.context :])
+
+    def _hidden_frames(self, staged: Staged, frames: Frames) -> int:
+        """How many of the last context frames hold no trace of the target, not even in an antialiased edge."""
+        context = self.recipe.suite.context
+        unseen = _trailing(frames.visible_pixels[:context, staged.target] == 0)
+        if not unseen:
+            return 0
+        span = slice(context - unseen, context)
+        scene, drawn = staged.scene.frames(span), Frames(*(array[span] for array in vars(frames).values()))
+        without, _ = self.renderer.redraw(scene.without(staged.target), staged.target, scene, drawn)
+        return _trailing((without == drawn.rgb).reshape(unseen, -1).all(axis=1))
+
+
+def _trailing(flags: np.ndarray) -> int:
+    return int(np.cumprod(flags[::-1]).sum())
+
+
+def _noisy(rgb: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
+    return rgb if noise is None else (rgb + noise).clip(0, 255).astype(np.uint8)
+
+
+def _arrays(scene: Scene, rgb: np.ndarray, segmentation: np.ndarray, noise: np.ndarray | None) -> dict[str, np.ndarray]:
+    return {
+        "rgb": _noisy(rgb, noise),
+        "segmentation": segmentation,
+        "object_id": scene.object_id.astype(np.int16),
+        "object_pose": scene.object_pose.astype(np.float32, order="C"),
+    }

@@ -1,0 +1,122 @@
+"""What decides a dataset of 3D scenes."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from permanence import limits
+from permanence.assets.objects import AssetSet, PreparedObject
+from permanence.assets.sets import STANDIN_NOTICE, load_assets
+from permanence.data.recipe import FORMAT_VERSION, Arrays, Recipe
+from permanence.data.spec import DataSpec
+from permanence.engines import Engine
+from permanence.errors import PermanenceError, unknown
+from permanence.files import fingerprint
+from permanence.models.interface import DataInfo
+from permanence.render import RENDERERS
+from permanence.stage.stager import slot_count
+from permanence.stage.suite import Suite, load_suite
+from permanence.stage.twins import twin_kinds
+from permanence.tabletop.episodes.maker import EpisodeMaker
+
+GENERATOR_VERSION = 1  # raise it when the same recipe gives other scenes or pixels
+DEFAULT_SIZE = 64
+
+
+@dataclass(frozen=True)
+class SceneRecipe(Recipe):
+    suite: Suite
+    assets: AssetSet
+    split: str
+    seed: int
+    size: int
+    renderer: str
+    twins: bool
+    see_through: bool = False
+
+    @property
+    def info(self) -> DataInfo:
+        return DataInfo(self.suite.name, self.assets.name, tuple(self.assets.names), self.size)
+
+    @property
+    def frames(self) -> int:
+        return self.suite.frames
+
+    @property
+    def fingerprint(self) -> str:
+        suite = self.suite.model_dump(exclude={"description"}, exclude_defaults=True)
+        settings = self.split, self.seed, self.size, self.renderer, self.twins
+        return fingerprint(
+            GENERATOR_VERSION, suite, self.assets.fingerprint, settings, *["see through"] * self.see_through
+        )
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "generator_version": GENERATOR_VERSION,
+            "suite": self.suite.name,
+            "suite_toml": self.suite.to_toml(),
+            "split": self.split,
+            "seed": self.seed,
+            "context": self.suite.context,
+            "fps": self.suite.fps,
+            "assets": self.assets.name,
+            "assets_fingerprint": self.assets.fingerprint,
+            "dataset_fingerprint": self.fingerprint,
+            "renderer": self.renderer,
+            "object_names": json.dumps(self.assets.names),
+            "object_sizes": json.dumps([_box(item) for item in self.assets.objects]),
+        } | ({"see_through": 1} if self.see_through else {})
+
+    @property
+    def constants(self) -> Arrays:
+        return {"intrinsics": self.suite.pinhole(self.size).intrinsics}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        own = {"assets_fingerprint": self.assets.fingerprint, "renderer": self.renderer, "twins": self.twins}
+        return super().settings | own | {"see_through": self.see_through}
+
+    @property
+    def summary(self) -> str:
+        return f"{self.suite.name}, with assets {self.assets.name}." + f"\n{STANDIN_NOTICE}" * (
+            self.assets.name == "builtin"
+        )
+
+    def maker(self) -> Callable[[int], Arrays]:
+        return EpisodeMaker(self).make
+
+    def useful_workers(self, episodes: int) -> int:
+        slow_at_any_size = self.renderer == "pyrender"
+        return episodes // 8 if slow_at_any_size else super().useful_workers(episodes)
+
+    def engine_for(self, asked: Engine) -> Engine:
+        if self.renderer != "cuda":
+            return asked
+        if asked.name == "ray":
+            raise PermanenceError("--engine ray reserves no GPUs. Run one job per GPU with --part instead.")
+        return Engine(workers=asked.workers or 1)
+
+
+def _box(item: PreparedObject) -> list[float]:
+    """The sides of the object's bounding box, which lets `check` tie depth to poses without the meshes."""
+    return [round(2 * float(side), 4) for side in np.abs(item.levels[0].vertices).max(axis=0)]
+
+
+def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
+    """Checks the settings, and only then prepares the objects. A `suite` that is given replaces the spec's."""
+    size = DEFAULT_SIZE if spec.size is None else spec.size
+    if spec.renderer not in RENDERERS:
+        raise unknown("renderer", spec.renderer, RENDERERS)
+    limits.require_within("The image size", size, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
+    suite = suite or load_suite(spec.suite, spec.overrides)
+    objects = load_assets(spec.assets, suite.objects.names, spec.unit, table=suite.scenery.table)
+    spare = len(objects.objects) - slot_count(suite, objects)
+    possible = tuple(kind for kind in suite.twins if twin_kinds()[kind].spare_objects <= spare)
+    twins = spec.split != "train" if spec.twins is None else spec.twins
+    suite = suite.model_copy(update={"twins": possible})
+    return SceneRecipe(suite, objects, spec.split, spec.seed, size, spec.renderer, twins, spec.see_through)

@@ -1,0 +1,1 @@
+"""Files for a model that runs elsewhere, and the files that come back."""

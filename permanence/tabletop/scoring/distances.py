@@ -1,0 +1,48 @@
+"""Distances between videos whose frames are levels from 0 to 255, uint8 or float32."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+TIE = 1e-6
+# Chosen on the validation split. Searching over shifts as well would lift the mirrored replay above 0.62.
+GRID, BLUR_CELLS, BLUR_FRAMES, MOST_GAIN = 8, 0.4, 3.0, 1.25
+
+
+def squared_distance(a: np.ndarray, b: np.ndarray) -> float:
+    """In levels. OpenCV sums in double precision without an array in between."""
+    if a.dtype == b.dtype == np.uint8:
+        return float(round(cv2.norm(a.reshape(1, -1), b.reshape(1, -1), cv2.NORM_L2SQR)))
+    a, b = (np.asarray(levels, np.float32).reshape(1, -1) for levels in (a, b))
+    return cv2.norm(a, b, cv2.NORM_L2SQR)
+
+
+def sketch(video: np.ndarray) -> np.ndarray:
+    """What is left of a video when blur, noise, small shifts, timing and an offset in brightness are forgiven."""
+    frames, height, width, _ = video.shape
+    rows = _pooling(height, GRID, BLUR_CELLS) @ video.reshape(frames, height, -1).astype(np.float32, copy=False)
+    cells = _pooling(width, GRID, BLUR_CELLS) @ rows.reshape(-1, width, 3)
+    blurred = _pooling(frames, frames, BLUR_FRAMES) @ cells.reshape(frames, -1).astype(float)
+    return (blurred - blurred.mean()).ravel()
+
+
+@cache
+def _pooling(length: int, cells: int, deviation: float) -> np.ndarray:
+    """(cells, length): a Gaussian mean around each cell's centre."""
+    offsets = (np.arange(length) + 0.5) * cells / length - (np.arange(cells)[:, None] + 0.5)
+    weights = np.exp(-0.5 * np.square(offsets / deviation)).round(6)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def sketch_distance(prediction: np.ndarray, truth: np.ndarray) -> float:
+    """The squared distance, once the prediction's contrast is fitted a little."""
+    gain = np.clip(prediction @ truth / max(prediction @ prediction, 1e-9), 1 / MOST_GAIN, MOST_GAIN)
+    return float(np.square(gain * prediction - truth).sum())
+
+
+def verdict(wrong: float, right: float) -> float:
+    """1 if the wrong one has the higher number, and ½ on a tie."""
+    if abs(wrong - right) <= TIE * max(abs(wrong), abs(right)):
+        return 0.5
+    return float(wrong > right)

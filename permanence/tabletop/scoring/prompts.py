@@ -1,0 +1,58 @@
+"""What is in view and what will happen, in words. It is drawn from what an episode shares with its twins."""
+
+import math
+from collections import Counter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from permanence.benchmark.episodes import ACTUAL
+from permanence.geometry.poses import invert
+
+if TYPE_CHECKING:
+    from permanence.tabletop.scoring.task import SceneEpisode, SceneTask
+
+NOTABLE_METRES, NOTABLE_DEGREES = 0.02, 3
+NUMBERS = {2: "two", 3: "three", 4: "four", 5: "five", 6: "six"}
+
+
+def write_prompt(task: "SceneTask", episode: "SceneEpisode") -> str:
+    scene, last = episode.scenes[ACTUAL], task.context - 1
+    slots = [slot for slot in np.flatnonzero(episode.in_view).tolist() if slot != episode.slot]
+    names = {slot: task.descriptions[scene.object_id[slot]] for slot in slots}
+    things = [
+        f"the {name}" if count == 1 else f"{NUMBERS.get(count, count)} identical {_plural(name)}"
+        for name, count in sorted(Counter(names.values()).items())
+    ]
+    setting = "on a table" if task.suite.scenery.table else "against a plain background"
+    opening = f"Rigid objects {setting}" + (f", among them {_listed(things)}." if things else ".")
+
+    last_from_world = invert(scene.camera_pose[last])
+    events = [_camera_words(last_from_world @ scene.camera_pose[-1])]
+    shifts = (scene.object_pose[-1, :, :3, 3] - scene.object_pose[last, :, :3, 3]) @ last_from_world[0, :3]
+    sliding = [slot for slot in slots if abs(shifts[slot]) > NOTABLE_METRES]
+    events += sorted(f"the {names[slot]} keeps sliding to the {_side(shifts[slot])}" for slot in sliding)
+    events.append("nothing starts or stops moving")
+    return f"{opening} Over the next {task.horizon / task.fps:.2g} seconds {', and '.join(events)}."
+
+
+def _camera_words(last_from_end: np.ndarray) -> str:
+    right, down, forward = last_from_end[:3, 3]
+    turn = math.degrees(math.atan2(last_from_end[0, 2], last_from_end[2, 2]))
+    ways = {_side(right): right, "forward" if forward > 0 else "back": forward, "down" if down > 0 else "up": down}
+    moves = [f"{100 * abs(metres):.0f} cm {way}" for way, metres in ways.items() if abs(metres) > NOTABLE_METRES]
+    doings = [f"moves {_listed(moves)}"] if moves else []
+    doings += [f"turns {abs(turn):.0f} degrees to the {_side(turn)}"] * (abs(turn) > NOTABLE_DEGREES)
+    return f"the camera {' while it '.join(doings) or 'stands still'}"
+
+
+def _side(rightwards: float) -> str:
+    return "right" if rightwards > 0 else "left"
+
+
+def _plural(name: str) -> str:
+    return name + ("es" if name.endswith(("s", "x")) else "s")
+
+
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))

@@ -1,0 +1,1 @@
+"""What a model trains on in the 3D scenes."""

@@ -1,0 +1,254 @@
+"""vjepa2, dinov2 and vlm: on tiny random networks, and in the long tests with their real weights."""
+
+import json
+import re
+import sys
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import permanence
+from permanence import PermanenceError
+from permanence.models.adapters import dinov2, vlm
+from permanence.models.adapters.chat_api import ChatAPI
+from permanence.models.adapters.dinov2 import DINOv2
+from permanence.models.adapters.video_diffusion import Diffusers
+from permanence.models.adapters.vjepa2 import VJEPA2
+from permanence.models.adapters.vlm import VLM
+
+transformers = pytest.importorskip("transformers")
+
+
+def noise(*shape, size=32, seed=0):
+    return np.random.default_rng(seed).integers(0, 256, (*shape, size, size, 3), np.uint8)
+
+
+def context(frames, horizon=16):
+    return SimpleNamespace(frames=frames, horizon=horizon, fps=10.0, horizon_fps=10.0, prompt=[""] * len(frames))
+
+
+def inputs_of(module):
+    """A list that gains the first argument of each call."""
+    calls = []
+    module.register_forward_pre_hook(
+        lambda _, given, named: calls.append([*given, *named.values()][0]), with_kwargs=True
+    )
+    return calls
+
+
+def tiny_vjepa2(folder, crop_size=32, changed_token=None):
+    torch.manual_seed(0)
+    encoder = {"hidden_size": 24, "num_attention_heads": 2, "num_hidden_layers": 1}
+    predictor = {f"pred_{key}": value for key, value in encoder.items()}
+    config = transformers.VJEPA2Config(crop_size=crop_size, initializer_range=0.3, **encoder, **predictor)
+    network = transformers.VJEPA2Model(config)
+    if changed_token is not None:
+        network.predictor.embeddings.mask_tokens.data[changed_token] = torch.randn(24)
+    network.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny_dinov2(tmp_path_factory):
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("dinov2")
+    config = transformers.Dinov2Config(
+        hidden_size=16, num_attention_heads=2, num_hidden_layers=1, patch_size=16, image_size=32, initializer_range=0.3
+    )
+    transformers.Dinov2Model(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def tiny_llava(tmp_path_factory):
+    """Another family than the default checkpoint's."""
+    from tokenizers import Tokenizer, models, pre_tokenizers
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("llava")
+    words = Tokenizer(models.WordLevel({"?": 0, "<image>": 1, "A": 2, "B": 3, "Answer:": 4}, unk_token="?"))
+    words.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    transformers.LlavaProcessor(
+        transformers.CLIPImageProcessorPil(size={"shortest_edge": 32}, crop_size=32),
+        transformers.PreTrainedTokenizerFast(tokenizer_object=words, extra_special_tokens={"image_token": "<image>"}),
+        patch_size=16,
+        num_additional_image_tokens=1,
+        vision_feature_select_strategy="default",
+        chat_template="{% for turn in messages %}{% for part in turn.content %} "
+        "{{ part.text if part.type == 'text' else '<image>' }}{% endfor %}{% endfor %}",
+    ).save_pretrained(folder)
+    small = {"hidden_size": 16, "intermediate_size": 16, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = transformers.LlavaConfig(
+        vision_config=transformers.CLIPVisionConfig(image_size=32, patch_size=16, **small),
+        text_config=transformers.LlamaConfig(vocab_size=5, initializer_range=0.5, **small),
+        image_token_index=1,
+    )
+    transformers.LlavaForConditionalGeneration(config).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory):
+    """Three episodes, 112 pixels wide: a multiple of both encoders' patches."""
+    path = tmp_path_factory.mktemp("data") / "orbit.h5"
+    permanence.generate("orbit", path, split="val", episodes=3, size=112, twins=False, workers=1)
+    with permanence.load(path) as dataset:
+        return np.stack([episode["rgb"] for episode in dataset])
+
+
+@pytest.mark.parametrize(
+    ("cls", "library", "extra"),
+    [
+        (VJEPA2, "transformers", "pretrained"),
+        (DINOv2, "transformers", "pretrained"),
+        (VLM, "transformers", "pretrained"),
+        (Diffusers, "diffusers", "diffusers"),
+        (ChatAPI, "openai", "chat"),
+    ],
+)
+def test_a_missing_library_names_its_extra(cls, library, extra, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(PermanenceError, match=re.escape(f".[{extra}]")):
+        cls(str(tmp_path))
+
+
+@pytest.mark.parametrize("cls", [VJEPA2, DINOv2, VLM])
+@pytest.mark.parametrize("name", ["", "missing"])
+def test_a_missing_checkpoint_is_named(cls, name, tmp_path):
+    with pytest.raises(PermanenceError, match=re.escape(f"Cannot load the checkpoint {tmp_path / name}")):
+        cls(str(tmp_path / name))
+
+
+def test_weights_of_another_architecture_are_refused(tmp_path):
+    with pytest.raises(PermanenceError, match="Cannot load the checkpoint"):
+        DINOv2(tiny_vjepa2(tmp_path))
+    config = tmp_path / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"pred_num_hidden_layers": 2}))
+    with pytest.raises(PermanenceError, match="lacks weights that VJEPA2Model needs"):
+        VJEPA2(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"frames": 5}, "multiple of 2"), ({"size": 40}, "multiple of 16"), ({"device": "abacus"}, "--device cpu")],
+)
+def test_bad_arguments_are_refused(arguments, message, tmp_path):
+    with pytest.raises(PermanenceError, match=message):
+        VJEPA2(tiny_vjepa2(tmp_path), **arguments)
+
+
+@pytest.mark.parametrize(
+    ("length", "horizon", "frames", "past", "future"),
+    [
+        (8, 8, 4, [1, 3, 5, 7], [1, 3, 5, 7]),
+        (13, 8, 2, [0, 4, 8, 12], [3, 7]),
+        (5, 3, 16, [0, 0, 1, 2, 3, 4], [0, 1, 2, 2]),
+        (2, 1, 16, [0, 1], [0, 0]),
+    ],
+)
+def test_vjepa2_takes_pairs_of_frames_at_one_spacing(length, horizon, frames, past, future, tmp_path):
+    model, video = VJEPA2(tiny_vjepa2(tmp_path), frames=frames), noise(2, length + horizon)
+    encoded = inputs_of(model.network.encoder)
+    assert model.anticipate(context(video[:, :length], horizon)).shape == model.embed(video[:, length:]).shape
+    for pixels, wanted in zip(encoded, (video[:, past], video[:, length:][:, future]), strict=True):
+        np.testing.assert_allclose((pixels[:, :, 0].cpu() * 0.229 + 0.485) * 255, wanted[..., 0], atol=0.01)
+    about = json.loads(json.dumps(model.about))
+    assert (about["context_frames"], about["future_frames"], about["context_tokens"]) == (past, future, 2 * len(past))
+
+
+def test_vjepa2_anticipates_without_the_future(tmp_path):
+    model = VJEPA2(tiny_vjepa2(tmp_path), device="cpu")
+    past, encoded = noise(1, 4), inputs_of(model.network.encoder)
+    ours, usual = [], []
+    for seed in (1, 2):
+        model.embed(noise(1, 4, seed=seed))
+        ours.append(model.anticipate(context(past, 4)))
+        assert encoded[-1].shape[1] == 4
+        places = torch.arange(16)[None]
+        whole = model.network(torch.cat([encoded[-1], encoded[-2]], 1), [places[:, :8]], [places[:, 8:]])
+        usual.append(whole.predictor_output.last_hidden_state)
+    np.testing.assert_array_equal(*ours)
+    assert not torch.allclose(*usual, atol=1e-3)  # the library's own call does leak, in this very network
+    assert not np.allclose(ours[0], model.anticipate(context(noise(1, 4, seed=3), 4)), atol=1e-3)
+
+
+def test_vjepa2_uses_mask_token_0(tmp_path):
+    models = [VJEPA2(tiny_vjepa2(tmp_path / str(token), changed_token=token)) for token in (None, 0, 1)]
+    plain, first, second = (model.anticipate(context(noise(1, 4), 4)) for model in models)
+    np.testing.assert_array_equal(plain, second)
+    assert not np.allclose(plain, first, atol=1e-3)
+    assert len({model.weights_hash for model in models}) == 3
+
+
+def test_vjepa2_places_tokens_by_the_size_asked_for(tmp_path):
+    native, shrunk = (VJEPA2(tiny_vjepa2(tmp_path / str(crop), crop), size=32) for crop in (32, 64))
+    np.testing.assert_array_equal(native.embed(noise(1, 4)), shrunk.embed(noise(1, 4)))
+
+
+def test_dinov2_measures_each_future_frame_against_the_nearest(tiny_dinov2):
+    model, past, new = DINOv2(tiny_dinov2, size=32), noise(1, 4), noise(1, 1, seed=1)
+    alone = [model.surprise(context(past[:, [frame]]), new)[0] for frame in range(4)]
+    assert min(alone) > 1e-3
+    assert model.surprise(context(past), np.concatenate([new, past[:, 1:2]], 1)) == pytest.approx(min(alone) / 2, 1e-3)
+
+
+def test_dinov2_encodes_no_frame_twice(tiny_dinov2):
+    model, video = DINOv2(tiny_dinov2, size=32), noise(2, 40)
+    video[:, 15:20] = video[0, 15]
+    encoded = inputs_of(model.network)
+    for futures in (video, video[::-1]):
+        model.surprise(context(video[:, :20]), futures[:, 20:])
+    assert sum(map(len, encoded)) == 71
+
+
+def test_dinov2_forgets_frames_without_changing_its_result(tiny_dinov2, monkeypatch):
+    video = noise(2, 12)
+    wanted = DINOv2(tiny_dinov2, size=32).surprise(context(video[:, :6]), video[:, 6:])
+    monkeypatch.setattr(dinov2, "FRAMES_KEPT", 4)
+    model = DINOv2(tiny_dinov2, size=32)
+    np.testing.assert_allclose(model.surprise(context(video[:, :6]), video[:, 6:]), wanted)
+    assert len(model._kept) == 4
+
+
+def test_vlm_sees_a_clip_once_and_forgets_the_oldest(tiny_llava, monkeypatch):
+    monkeypatch.setattr(vlm, "CLIPS_KEPT", 2)
+    model, videos = VLM(tiny_llava, size=32, frames=3), noise(3, 3)
+    encoded = inputs_of(model.network.model.vision_tower)
+    first, other, again = (model.likelihoods(videos[clip], "Which?", "xy") for clip in (0, 1, 0))
+    assert [len(pixels) for pixels in encoded] == [3, 3]
+    np.testing.assert_array_equal(first, again)
+    assert not np.array_equal(first, other)
+    for clip, calls in ((2, 3), (0, 3), (1, 4)):
+        model.likelihoods(videos[clip], "Which?", "xy")
+        assert len(encoded) == calls
+
+
+@pytest.mark.long
+def test_real_vjepa2_expects_each_episodes_own_future(clips):
+    model = VJEPA2(size=112, frames=8)
+    expected, found = model.anticipate(context(clips[:, :16])), model.embed(clips[:, 16:])
+    distances = ((expected[:, None] - found) ** 2).mean(axis=(2, 3))
+    assert distances.argmin(axis=1).tolist() == [0, 1, 2]
+    assert distances.diagonal().max() < 0.9  # expecting zeros would give 1
+    assert re.fullmatch("[0-9a-f]{40}", model.weights_hash)
+
+
+@pytest.mark.long
+def test_real_dinov2_is_least_surprised_by_the_same_scene(clips):
+    model = DINOv2(size=112)
+    past = context(clips[:, 9:16:2])
+    own, *others = (model.surprise(past, np.roll(clips[:, 16:20], shift, axis=0)) for shift in range(3))
+    assert (own < np.min(others, axis=0)).all()
+
+
+@pytest.mark.long
+def test_real_vlm_names_colours_in_either_order_and_gets_every_frame_whole():
+    model = VLM(frames=2)
+    frames = np.zeros((2, 2, 512, 512, 3), np.uint8)
+    frames[0, ..., 0] = frames[1, ..., 2] = 220
+    for options, letters in ((("red", "blue"), ["A", "B"]), (("blue", "red"), ["B", "A"])):
+        question = SimpleNamespace(text="What colour is the picture?", options=options)
+        assert model.answer(context(frames), [question] * 2) == letters
+    assert json.loads(json.dumps(model.about))["pixel_values"] == [1, 2, 3, 512, 512]
