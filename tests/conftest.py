@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -20,16 +21,32 @@ def ycb():
     return folder.resolve()
 
 
-@pytest.fixture(scope="session")
-def cli():
-    """Runs the command as a user would, in a process of its own."""
+@pytest.fixture
+def cli(capfd):
+    """Runs the command as a user would. It gets a process of its own only with `env` or `cwd`."""
+    from permanence.cli import main
 
     def run(*arguments, env=None, cwd=None):
-        command = [sys.executable, "-m", "permanence", *map(str, arguments)]
-        environment = os.environ | {key: str(value) for key, value in (env or {}).items()}
-        return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=900)
+        words = list(map(str, arguments))
+        if env or cwd:
+            command = [sys.executable, "-m", "permanence", *words]
+            environment = os.environ | {key: str(value) for key, value in (env or {}).items()}
+            return subprocess.run(command, env=environment, cwd=cwd, capture_output=True, text=True, timeout=900)
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main(words)
+        return subprocess.CompletedProcess(words, stopped.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture(scope="session")

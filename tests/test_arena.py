@@ -8,13 +8,13 @@ import h5py
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from permanence.arena.scores import position_errors
-from permanence.benchmark.ball_controls import straight_on
 
 import permanence
 from permanence import PermanenceError
 from permanence.arena import simulate
 from permanence.arena.drawing import draw
+from permanence.arena.scoring.controls import straight_on
+from permanence.arena.scoring.errors import position_errors
 from permanence.arena.sequences import make_sequence
 from permanence.arena.simulation import run
 from permanence.arena.worlds import WORLDS, load_world

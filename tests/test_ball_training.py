@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import torch
-from permanence.data.balls import BallRecipe, stacked
 
 import permanence
+from permanence.arena.files.dataset import BallRecipe, stacked
 from permanence.arena.worlds import load_world
 from permanence.files import shipped
 from permanence.models.balls import ball_info

@@ -2,13 +2,16 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import pytest
 
 from permanence.cli import main
+from permanence.files import cache_root
 
 ROOT = Path(__file__).parent.parent
 
@@ -17,6 +20,7 @@ def python(code, *arguments, **options):
     return subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
+@pytest.mark.long
 def test_the_main_command_works_from_a_wheel_in_another_folder(tmp_path):
     site = tmp_path / "site"
     build = subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT)
@@ -71,19 +75,77 @@ assert not {"torch", "OpenGL"} & set(sys.modules)
         ("generate --out whole.h5", "--force"),
         ("generate --out new.h5 --size 1000", "from 32 to 512"),
         ("generate --out new.h5 --assets nowhere", "a folder of meshes"),
+        (
+            "train --model rssm --out run --suite orbit --suite slide",
+            "--suite takes one value, but got orbit and slide",
+        ),
+        ("generate --out a.h5 --seed=1 --seed 2", "--seed takes one value"),
+        ("generate --out a.h5 --twins --no-twins", "got --twins and --no-twins"),
+        ("export whole.h5 --out clip.mp4", "can't write a .mp4 file"),
+        ("generate --out data.npz", "can't write a .npz file"),
+        ("eval --model grey --data whole.h5 --out scores.json", "can't write a .json file"),
+        ("train --model rssm --out weights.pt", "can't write a .pt file"),
+        ("eval --model grey --data whole.h5 --horizon 17", "--horizon must be from 1 to 16"),
+        ("eval --model grey --data whole.h5 --see-through", "--see-through asks for other data"),
+        ("eval --model linear --suite billiards --see-through", "does not apply"),
         ("assets fetch 999", "Unknown YCB object"),
     ],
 )
-def test_a_mistake_exits_2_with_one_message(orbit_file, tmp_path, monkeypatch, capfd, arguments, message):
+def test_a_mistake_exits_2_with_one_message(cli, orbit_file, tmp_path, monkeypatch, arguments, message):
     monkeypatch.chdir(tmp_path)
     files = {"whole.h5": orbit_file.read_bytes(), "cut.h5": orbit_file.read_bytes()[:100_000]}
     for name, content in files.items():
         Path(name).write_bytes(content)
-    with pytest.raises(SystemExit) as stop:
-        main(arguments.split())
-    out, err = capfd.readouterr()
-    assert stop.value.code == 2 and not out and len(err.splitlines()) == 1 and message in err
+    done = cli(*arguments.split())
+    assert done.returncode == 2 and not done.stdout and len(done.stderr.splitlines()) == 1 and message in done.stderr
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == files
+
+
+def test_an_option_may_repeat_its_value(cli, tmp_path):
+    assert cli("generate", "--out", tmp_path / "a.h5", "--episodes", 1, "--episodes=1").returncode == 0
+
+
+def test_check_covers_the_ball_worlds(cli):
+    done = cli("check", "--model", "linear", "--suite", "billiards")
+    assert done.returncode == 0 and done.stdout.startswith("linear passes: track, predict.")
+
+
+def flipped(path, offset):
+    content = bytearray(path.read_bytes())
+    content[offset] ^= 0x40
+    path.write_bytes(content)
+
+
+@pytest.mark.parametrize("released", [False, True])
+@pytest.mark.parametrize("command", ["eval --model grey --data {}", "show {} --out a.png"])
+def test_a_flipped_bit_in_a_small_array_is_named(cli, orbit_file, tmp_path, monkeypatch, released, command):
+    monkeypatch.chdir(tmp_path)
+    path = Path(shutil.copy(ROOT / "tests/released/0.1.0/orbit.h5" if released else orbit_file, "flipped.h5"))
+    with h5py.File(path) as file:
+        offset = file["target"].id.get_offset() or file["target"].id.get_chunk_info(0).byte_offset
+    flipped(path, offset)
+    done = cli(*command.format(path).split())
+    assert done.returncode == 2 and "flipped.h5" in done.stderr and "damaged" in done.stderr
+
+
+def test_a_damaged_test_set_in_the_cache_is_made_again(cli):
+    arguments = "eval", "--model", "grey", "--episodes", 2, "--seed", 987, "--json"
+    whole = json.loads(cli(*arguments).stdout)["oracle"]
+    (path,) = (cache_root() / "datasets").glob(f"{whole['dataset_fingerprint']}-*.h5")
+    with h5py.File(path) as file:
+        offset = file["rgb"].id.get_chunk_info(1).byte_offset + 100
+    flipped(path, offset)
+    done = cli(*arguments)
+    assert "Generating" in done.stderr and json.loads(done.stdout)["oracle"]["per_episode"] == whole["per_episode"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="a limit on file sizes stands in for a full disk")
+@pytest.mark.parametrize("command", ["show --out e.webm", "export --out clips", "export --out c.h5"])
+def test_a_full_disk_leaves_no_file(orbit_file, tmp_path, command):
+    code = "import resource, sys, permanence.cli; resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000));"
+    done = python(code + "permanence.cli.main(sys.argv[1:])", *command.split(), orbit_file, cwd=tmp_path)
+    assert done.returncode == 2 and "Cannot write" in done.stderr and "Wrote" not in done.stderr
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="EGL is Linux's")

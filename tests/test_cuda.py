@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
+from support import make_recipe
 
 import permanence
 from permanence.data.audit import audit
-from permanence.data.recipe import make_recipe
 from permanence.geometry.poses import look_at
 from permanence.render import make_renderer
 from permanence.stage.stager import Stager
@@ -65,7 +65,7 @@ def test_training_on_batches_of_scenes_ends_with_the_cpus_weights(tmp_path, monk
         def draw_batch(self, scenes):
             return {"rgb": torch.tensor(np.stack([self.draw(scene).rgb for scene in scenes]))}
 
-    monkeypatch.setattr("permanence.training.batches.make_renderer", OnTheCpu)
+    monkeypatch.setattr("permanence.tabletop.training.batches.make_renderer", OnTheCpu)
     runs = [
         permanence.train("rssm", tmp_path / name, preset="tiny", renderer=name, device="cpu")
         for name in ("raster", "cuda")

@@ -11,10 +11,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from permanence.benchmark.contexts import export_contexts
 
 import permanence
 from permanence import PermanenceError
+from permanence.tabletop.exchange.export import export
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 RUNNING_MEAN = f"{EXAMPLES}/running_mean.py:RunningMean"
@@ -54,6 +54,25 @@ def test_a_stopped_run_resumes_with_the_same_scores(orbit_file, unbroken, tmp_pa
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".json"] * 7
 
 
+def test_a_ball_world_resumes_and_knows_its_models_code(tmp_path, monkeypatch):
+    options = {"suite": "billiards", "episodes": 8, "batch_size": 2, "pictures": False}
+    unbroken = permanence.evaluate(FirstFrame, **options)
+    monkeypatch.setattr(FirstFrame, "stop_after", FirstFrame.calls + 3 + 4)  # the trial calls, then the last batch
+    with pytest.raises(KeyboardInterrupt):
+        permanence.evaluate(FirstFrame, out=tmp_path, **options)
+    before = FirstFrame.calls
+    resumed = permanence.evaluate(FirstFrame, out=tmp_path, **options)
+    assert FirstFrame.calls - before == 3 + 1
+    assert resumed["FirstFrame"]["per_episode"] == unbroken["FirstFrame"]["per_episode"]
+
+    (tmp_path / "mine.py").write_text(CHATTY)
+    options |= {"out": tmp_path / "edited", "exist_ok": True}
+    permanence.evaluate(f"{tmp_path}/mine.py:Model", **options)
+    (tmp_path / "mine.py").write_text(CHATTY.replace("[0]", "[1]"))
+    with pytest.raises(PermanenceError, match="from other data, weights or settings"):
+        permanence.evaluate(f"{tmp_path}/mine.py:Model", **options)
+
+
 def test_finished_results_are_replaced_only_by_force(orbit_file, tmp_path):
     options = {"out": tmp_path, "episodes": 2, "pictures": False}
     first = permanence.evaluate(RUNNING_MEAN, orbit_file, **options)
@@ -71,7 +90,7 @@ def test_finished_results_are_replaced_only_by_force(orbit_file, tmp_path):
 @pytest.fixture(scope="module")
 def prediction_file(orbit_file, tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
-    files = export_contexts(orbit_file, folder / "contexts.h5"), folder / "predictions.h5"
+    files = export(orbit_file, folder / "contexts.h5"), folder / "predictions.h5"
     subprocess.run([sys.executable, EXAMPLES / "predict_elsewhere.py", *files], check=True)
     return files[1]
 
@@ -83,11 +102,11 @@ def editable(prediction_file, tmp_path):
 
 def test_exported_contexts_hold_no_future(orbit_file, prediction_file):
     with h5py.File(prediction_file.with_name("contexts.h5")) as contexts, h5py.File(orbit_file) as data:
-        assert set(contexts) == {"episode_id", "frames", "actions", "intrinsics", "seeds", "twins"}
+        assert set(contexts) == {"episode_id", "frames", "actions", "intrinsics", "seeds", "prompt", "twins"}
         assert set(contexts["twins/moved"]) == {"frames", "valid"}
         assert np.array_equal(contexts["frames"], data["rgb"][:, :16])
     with pytest.raises(PermanenceError, match="dataset itself"):
-        export_contexts(orbit_file, orbit_file, force=True)
+        export(orbit_file, orbit_file, force=True)
 
 
 def test_a_prediction_file_in_any_order_scores_as_the_model_does(orbit_file, editable, unbroken):
@@ -183,6 +202,7 @@ def test_the_notebook_runs(tmp_path, monkeypatch, capsys):
     assert "rewind" in (tmp_path / "tour/report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.long
 def test_ray_gives_the_same_scores(cli, orbit_file):
     pytest.importorskip("ray")
     options = ["--episodes", 6, "--batch-size", 2, "--engine", "ray", "--workers", 2, "--json"]

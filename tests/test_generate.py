@@ -8,13 +8,13 @@ from itertools import count, islice
 import h5py
 import numpy as np
 import pytest
-from permanence.data.episodes import EpisodeMaker
+from support import make_recipe
 
 import permanence
 from permanence import PermanenceError
-from permanence.data.generate import cached_dataset
-from permanence.data.recipe import make_recipe
+from permanence.data.cache import cached_dataset
 from permanence.engines import Engine
+from permanence.tabletop.episodes.maker import EpisodeMaker
 
 
 def test_the_file_has_the_documented_form(orbit_file):

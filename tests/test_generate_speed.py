@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from permanence.data.episodes import EpisodeMaker
+from support import make_recipe
 
 from eval.speed import measure
 from eval.tiny_renderer import tiny_renderer
-from permanence.data.recipe import make_recipe
+from permanence.tabletop.episodes.maker import EpisodeMaker
 
 
 def test_tiny_renderer_is_given_the_same_scene():

@@ -6,22 +6,14 @@ import sys
 
 import numpy as np
 import pytest
-from permanence.benchmark.harness import Harness
+from support import Predicts, held
 
 import permanence
 from permanence import PermanenceError
 from permanence.benchmark.check import check_model
-from permanence.benchmark.episodes import Task
+from permanence.benchmark.players.harness import Harness
+from permanence.benchmark.sources import stored_task
 from permanence.models.registry import find_class, registered_names, split_weights
-
-
-def held(context, frame=0):
-    return context.frames[:, [frame] * context.horizon] / np.float32(255)
-
-
-class Predicts:
-    def __init__(self, function):
-        self.predict = function
 
 
 def per_episode(model, data, **options):
@@ -29,21 +21,30 @@ def per_episode(model, data, **options):
 
 
 def test_only_the_frames_tell_an_episode_from_its_twins(orbit_file):
-    task, calls, own_call = Task(orbit_file), [], set()
+    task, calls, own_call = stored_task(orbit_file), [], set()
     spy = Predicts(lambda context: calls.append((context, random.random(), np.random.rand())) or held(context))
     for start in range(0, 12, 3):
         episodes = [task.read(index) for index in range(start, start + 3)]
         calls.clear()
-        Harness(spy, "spy", task).answer(episodes)
+        Harness(spy, "spy", task).reply(episodes)
         first, *draws = calls[0]
-        assert list(vars(first)) == ["frames", "actions", "intrinsics", "horizon", "seeds"]
+        assert list(vars(first)) == [
+            "frames",
+            "actions",
+            "intrinsics",
+            "horizon",
+            "seeds",
+            "fps",
+            "horizon_fps",
+            "prompt",
+        ]
         assert (first.frames.shape, first.actions.shape) == ((3, 16, 64, 64, 3), (3, 31, 6))
         assert (first.frames.dtype, first.actions.dtype, len(set(first.seeds))) == (np.uint8, np.float32, 3)
         for position, (context, *other_draws) in enumerate(calls):
-            assert other_draws == draws
+            assert other_draws == draws and context.prompt == first.prompt
             assert np.array_equal(context.seeds, first.seeds) and np.array_equal(context.actions, first.actions)
             assert np.array_equal(context.frames[:, -1], first.frames[:, -1])  # also where it is padded
-            if np.array_equal(context.frames, [episode.worlds["actual"].context for episode in episodes]):
+            if np.array_equal(context.frames, [episode.videos["actual"].context for episode in episodes]):
                 own_call.add(position)
     assert len(own_call) > 1
 
@@ -63,10 +64,10 @@ def test_samples_are_averaged(orbit_file):
         heads = np.array([np.random.default_rng(seed).random() < 0.5 for seed in context.seeds], np.uint8)
         return np.broadcast_to(255 * heads[:, None, None, None, None], (len(heads), context.horizon, 64, 64, 3))
 
-    task = Task(orbit_file)
-    one, many = (Harness(Predicts(coin), "coin", task, k).answer([task.read(0)])[0].predictions for k in (1, 60))
-    assert one["actual"].mean() in (0, 255)
-    assert many["actual"].mean() == pytest.approx(127.5, abs=40)
+    task = stored_task(orbit_file)
+    one, many = (Harness(Predicts(coin), "coin", task, k).reply([task.read(0)])[0]["predict"] for k in (1, 60))
+    assert one["actual",].mean() in (0, 255)
+    assert many["actual",].mean() == pytest.approx(127.5, abs=40)
 
 
 def test_a_model_cannot_spoil_the_truth_or_its_own_earlier_answers(orbit_file):
@@ -111,7 +112,7 @@ def test_batch_size_does_not_change_a_model_that_uses_its_seeds(orbit_file):
         (lambda frames: frames * 2 - 1, "outside"),
         (lambda frames: frames * np.nan, "NaN"),
         (lambda frames: frames[:, :5], "horizon is wrong"),
-        (lambda frames: frames[:, :, ::2, ::2], "same size"),
+        (lambda frames: frames[:, :, ::2], "in the shape of the context"),
         (lambda frames: frames.astype(int), "int64"),
         (lambda frames: None, "NoneType"),
         (lambda frames: (frames, 0.3), "tuple"),
@@ -131,6 +132,8 @@ def test_bad_predictions_are_named(orbit_file, spoil, message):
         ({"predict": lambda self, context: held(context).squeeze()}, "batch of one"),
         ({"surprise": lambda self, context, future: 1.0}, "one number an episode"),
         ({"surprise": lambda self, context, future: np.full(len(future), np.inf)}, "finite"),
+        ({"embed": lambda self, future: future}, "`embed` needs `anticipate`"),
+        ({"answer": lambda self, context, questions: "yes"}, "Give a list"),
         ({"locate": lambda self, context: np.zeros((3, 3))}, "dict"),
         ({"locate": lambda self, context: {"can": np.zeros(3)}}, "(B, 3)"),
     ],
@@ -211,7 +214,7 @@ def test_arguments_and_weights_reach_the_model(model_folder, orbit_file):
         ("{file}:Modle", {}, "Did you mean 'Model'"),
         ("{file}:Model", {"model_args": {"gian": 1}}, "gian"),
         ("{file}:Model@missing.pt", {}, "do not exist"),
-        ("permanence.benchmark.controls:Grey", {"weights": __file__}, "takes no weights"),
+        ("permanence.tabletop.scoring.controls:Grey", {"weights": __file__}, "takes no weights"),
         ("grey", {"weights": __file__}, "there is none"),
         ("grey", {"episodes": 13}, "holds 12 episodes"),
         ("grey", {"assets": "ycb"}, "--assets asks for other data"),

@@ -19,7 +19,10 @@ import permanence
 from permanence import PermanenceError
 from permanence.engines import Engine
 
-pytestmark = pytest.mark.skipif(not find_spec("ray") or os.name != "posix", reason="needs the ray extra")
+pytestmark = [
+    pytest.mark.long,
+    pytest.mark.skipif(not find_spec("ray") or os.name != "posix", reason="needs the ray extra"),
+]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from support import make_recipe
 
 from permanence.assets.sets import load_assets
-from permanence.data.recipe import make_recipe
 from permanence.geometry.camera import NEAR_PLANE, Pinhole, pixel_rays
 from permanence.geometry.poses import invert, look_at, transform
 from permanence.geometry.scene import Scene

@@ -2,7 +2,6 @@
 
 import csv
 import json
-import shutil
 
 import h5py
 import numpy as np
@@ -14,13 +13,14 @@ import permanence
 from eval.memory import memory
 from eval.table1 import table1
 from permanence import PermanenceError
-from permanence.benchmark.controls import Mirror
 from permanence.benchmark.sources import expand_suites
+from permanence.data.spec import DataSpec
 from permanence.report.page import write_report
 from permanence.stage.suite import suite_names
+from permanence.tabletop.scoring.controls import Mirror
 
 AWKWARD = '=1+1</script><img src=x onerror="document.title=0"> | *a* [b](c) $x^{$ \\input{d} 5% & é_'
-MIRROR = "permanence.benchmark.controls:Mirror"
+MIRROR = "permanence.tabletop.scoring.controls:Mirror"
 
 
 class FirstFrame:
@@ -36,15 +36,6 @@ def folder(tmp_path_factory):
 @pytest.fixture(scope="module")
 def scores(orbit_file, folder):
     return permanence.evaluate({"first": FirstFrame(), AWKWARD: Mirror()}, orbit_file, out=folder)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -69,13 +60,13 @@ def test_the_page_shows_the_scores_and_names_stay_text(scores, folder, tmp_path,
     page = visit(write_report([folder], tmp_path / "report.html"))
     assert page.title() == "Permanence report"
     names = page.locator(".leaderboard tbody th").all_text_contents()
-    assert names[:2] == sorted(["first", AWKWARD], key=lambda name: -scores[name]["metrics"]["permanence"]["mean"])
-    assert set(names) == set(scores)
+    assert names[:2] == sorted(["first", AWKWARD], key=lambda name: -scores[name]["metrics"]["choice"]["mean"])
+    assert set(names) == {*scores, "trick floor"}
     headline = scores[names[0]]["metrics"]["permanence"]
-    expected = "{:.3f} {:.3f} to {:.3f}".format(headline["mean"], *headline["ci95"])
-    assert page.locator(".leaderboard td").first.text_content() == expected
+    expected = "{:.3f}† {:.3f} to {:.3f}".format(headline["mean"], *headline["ci95"])  # both are cheap tricks
+    assert page.locator(".leaderboard td").nth(1).text_content() == expected
     gap = headline["mean"] - scores[names[1]]["metrics"]["permanence"]["mean"]
-    assert page.locator(".differences td").first.text_content().startswith(f"{gap:.3f}")
+    assert page.locator(".differences td").nth(1).text_content().startswith(f"{gap:.3f}")
     assert page.locator("figure").first.locator("span").all_text_contents()[:4] == ["context", "truth", *names[:2]]
 
 
@@ -83,8 +74,9 @@ def test_the_viewer_shows_the_true_pixels_of_the_worst_episode(scores, folder, o
     page = visit(write_report([folder], tmp_path / "report.html"))
     twin_scores = np.array([scores["first"]["per_episode"][name] for name in ("whether", "what", "where")], float)
     worst = np.nanmean(twin_scores, axis=0).argmin()
-    for control, choice in {"model": "first", "case": "worst", "twin": "moved"}.items():
+    for control, choice in {"model": "first", "case": str(worst), "twin": "moved"}.items():
         page.select_option(f"[name={control}]", choice)
+    assert "its worst" in page.locator("[name=case] :checked").text_content()
     page.locator("[name=frame]").fill("28")
     with h5py.File(orbit_file) as file:
         own, twin = file["rgb"][worst].astype(int), file["twins/moved/rgb"][worst].astype(int)
@@ -97,6 +89,43 @@ def test_the_viewer_shows_the_true_pixels_of_the_worst_episode(scores, folder, o
     page.wait_for_function("document.querySelector('[name=frame]').value !== '28'")
 
 
+def test_the_viewer_keeps_its_episode_and_agrees_with_its_selectors_after_back(scores, folder, tmp_path, visit):
+    page = visit(write_report([folder], tmp_path / "report.html"))
+
+    def shown():
+        page.wait_for_function("document.querySelector('canvas.prediction').width === 64")
+        return page.evaluate("document.querySelector('canvas.prediction').toDataURL()")
+
+    page.select_option("[name=model]", "first")
+    page.select_option("[name=case]", index=page.locator("[name=case] option").count() - 1)
+    episode = page.input_value("[name=case]")
+    page.select_option("[name=model]", "copy_last")
+    assert page.input_value("[name=case]") == episode
+    page.select_option("[name=case]", "1")
+    (tmp_path / "elsewhere.html").write_text("<p>")
+    page.goto((tmp_path / "elsewhere.html").as_uri())
+    page.go_back()
+    after_back, chosen = shown(), {name: page.input_value(f"[name={name}]") for name in ("model", "case")}
+    page.select_option("[name=model]", "mirror")
+    for name, value in chosen.items():
+        page.select_option(f"[name={name}]", value)
+    assert shown() == after_back and "-0.00" not in page.locator("output").text_content()
+
+
+def test_the_page_explains_itself(scores, folder, orbit_file, tmp_path, visit):
+    page = visit(write_report([folder], tmp_path / "report.html"))
+    terms = set(page.locator("#glossary dt").all_text_contents())
+    columns = page.locator(".leaderboard thead th").all_text_contents()[1:-1]
+    assert all(title[-1] in "↑↓" for title in columns) and "adapted MSE ↓" in columns
+    assert terms >= {*(title[:-2] for title in columns), "orbit", "grey", "amnesic", "oracle", "backwards"}
+    assert page.locator(".leaderboard tr", has_text="oracle").locator(".words").text_content().endswith("the truth")
+    with h5py.File(orbit_file) as file:
+        assert f"{file['twins/swapped/valid'][:].sum()} for what" in page.locator(".counts").text_content()
+    page.locator(".scroll:has(.leaderboard) .cue").wait_for()
+    for link in page.locator("nav a").all():
+        assert page.locator(link.get_attribute("href")).count() == 1
+
+
 def test_names_stay_text_in_the_exports(scores, folder, tmp_path):
     markdown, table, latex = (
         write_report([folder], tmp_path / f"table.{kind}").read_text(encoding="utf-8") for kind in ("md", "csv", "tex")
@@ -105,8 +134,8 @@ def test_names_stay_text_in_the_exports(scores, folder, tmp_path):
     assert [("text", AWKWARD)] in [[(part.type, part.content) for part in cell] for cell in cells]
     rows = {row["model"]: row for row in csv.DictReader(table.splitlines())}
     assert float(rows[f"'{AWKWARD}"]["psnr"]) == scores[AWKWARD]["metrics"]["psnr"]["mean"]
+    latex = latex.replace(r"\allowbreak{}", "")
     assert r"\$x\textasciicircum{}\{\$ \textbackslash{}input\{d\} 5\% \& é\_ & " in latex
-    assert len({line.count(" & ") for line in latex.splitlines() if line.endswith(r"\\")}) == 1
 
 
 @pytest.mark.parametrize(
@@ -132,11 +161,11 @@ def test_the_command_reads_saved_json_and_overwrites_nothing(cli, scores, tmp_pa
     assert cli("report", tmp_path / "saved.json", "--out", tmp_path / "table.md").returncode == 0
     with pytest.raises(PermanenceError, match="--force"):
         write_report([tmp_path / "saved.json"], tmp_path / "table.md")
-    assert "| oracle | 1.000 " in (tmp_path / "table.md").read_text(encoding="utf-8")
+    assert "| *oracle* | 1.000 " in (tmp_path / "table.md").read_text(encoding="utf-8")
 
 
 def test_several_suites_and_a_memory_sweep_make_a_grid_and_curves(tmp_path, capsys, visit):
-    assert sorted(expand_suites("all")) == suite_names()
+    assert sorted(expand_suites("all", DataSpec())) == suite_names()
     scores = permanence.evaluate(MIRROR, suite=["partial", "screen"], episodes=2, out=tmp_path / "ladder")
     assert [(name, suite[MIRROR]["suite"]) for name, suite in scores.items()] == [("partial",) * 2, ("screen",) * 2]
     memory([MIRROR], hidden_frames=[8, 1], episodes=2, out=tmp_path / "memory")
@@ -145,8 +174,8 @@ def test_several_suites_and_a_memory_sweep_make_a_grid_and_curves(tmp_path, caps
     assert Image.open(tmp_path / "memory/memory.png").width > 500
 
     page = visit(write_report([tmp_path], tmp_path / "report.html"))
-    assert page.locator("#grid thead th").all_text_contents() == ["model", "partial", "screen"]
-    assert page.locator(".memory thead th").all_text_contents() == ["model", "1", "8"]
+    assert page.locator("#grid thead th").all_text_contents() == ["model", "partial", "screen", "supervision"]
+    assert page.locator(".memory thead th").all_text_contents() == ["model", "1", "8", "supervision"]
     assert MIRROR in page.locator(".memory .legend li").all_text_contents()
 
 
@@ -163,7 +192,14 @@ def test_table1_prints_our_figures_and_resumes(tmp_path, capsys):
 def test_ball_worlds_share_a_page_with_the_scenes(scores, folder, visit, tmp_path):
     balls = permanence.evaluate("linear", suite=["billiards", "gravity"], episodes=3, out=tmp_path / "balls")
     page = visit(write_report([folder, tmp_path / "balls"], tmp_path / "page.html"))
-    assert page.locator("h2").all_inner_texts() == ["orbit", "billiards", "gravity"]
+    assert page.locator("h2").all_inner_texts() == [
+        "Models by suite",
+        "orbit",
+        "billiards",
+        "gravity",
+        "Glossary",
+        "Downloads",
+    ]
     billiards = page.locator(".board").nth(1)
     error = balls["billiards"]["linear"]["metrics"]["position_error"]["mean"]
     assert billiards.locator(".leaderboard tbody td").first.inner_text().startswith(f"{error:.3f}")

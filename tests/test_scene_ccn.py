@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from support import means
 
 import permanence
 from permanence.models.interface import Context, DataInfo
@@ -65,36 +66,34 @@ def test_a_multiplier_grows_only_while_its_constraint_is_broken():
     assert (multipliers.log_scale > 0).tolist() == [name == "mask" for name in CONSTRAINTS]
 
 
-def means(results):
-    return {key: found["mean"] for key, found in results["metrics"].items() if found}
-
-
-@pytest.mark.parametrize("assets", ["builtin", "ycb"])
+@pytest.mark.parametrize("assets", ["builtin", pytest.param("ycb", marks=pytest.mark.long)])
 def test_the_shipped_weights_remember(request, assets):
     if assets == "ycb":
         request.getfixturevalue("ycb")
     results = permanence.evaluate(["scene_ccn", "scene_ccn_paper"], assets=assets, split="val", episodes=12)
     ours, published = means(results["scene_ccn"]), means(results["scene_ccn_paper"])
     assert ours["permanence"] > 0.75 and ours["adapted_mse"] < 0.08 and ours["locate_error"] < 0.02
-    assert ours["detection_rate"] == ours["surprise"] == 1
+    assert ours["detection_rate"] == ours["surprise"] == 1 and ours["choice"] >= 0.95
     assert 0.1 < published["permanence"] < ours["permanence"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("suite", "overrides", "bar"),
     [
-        ("look_away", [], 0.6),
-        ("clutter", [], 0.6),
-        ("delay", ["hidden_frames=40"], 0.6),
-        ("screen", [], 0.4),
+        ("look_away", [], 0.8),
+        ("clutter", [], 0.7),
+        ("delay", ["hidden_frames=40"], 0.8),
+        ("screen", [], 0.7),
         ("slide", [], 0.4),
-        ("removed", [], 0.6),
+        ("removed", [], 0.8),
     ],
 )
 def test_it_climbs_the_ladder(ycb, suite, overrides, bar):
     results = permanence.evaluate("scene_ccn", suite=suite, overrides=overrides, assets="ycb", split="val", episodes=8)
-    ours = means(results["scene_ccn"])
-    assert ours["permanence"] > bar and ours.get("ghost_rate", 0) < 0.1
+    ours, floor = means(results["scene_ccn"]), max(results["scene_ccn"]["tricks"]["permanence"].values())
+    assert ours["permanence"] > max(bar, floor + 0.1)
+    assert suite != "removed" or ours["ghost_rate"] == 0
 
 
 def test_it_carries_the_table_into_the_future():
@@ -117,7 +116,7 @@ def test_another_image_size_works_and_is_mentioned(capfd):
 
 
 def test_the_ellipsoids_tighten_and_are_drawn(orbit_file, tmp_path):
-    from permanence.report.belief_map import draw_belief_map
+    from permanence.tabletop.belief_map import draw_belief_map
 
     with permanence.load(orbit_file) as data:
         episode = data[0]

@@ -1,16 +1,21 @@
 """The scores, against their definitions written out naively over the file as h5py reads it."""
 
+from types import SimpleNamespace
+
 import h5py
 import numpy as np
 import pytest
-from permanence.benchmark.statistics import summarise
+from support import KINDS, arrays_of
 
 import permanence
-from permanence.benchmark.episodes import ACTUAL, Episode, World
-from permanence.benchmark.results import paired_difference, results_in
-from permanence.benchmark.scores import Answer, score_episode, verdict
-
-KINDS = {"absent": "whether", "swapped": "what", "moved": "where"}
+from permanence.benchmark.episodes import ACTUAL, Video
+from permanence.benchmark.results import results_in
+from permanence.benchmark.results.statistics import summarise
+from permanence.report.standings import Standing
+from permanence.tabletop.scoring.distances import verdict
+from permanence.tabletop.scoring.scores.pixels import PixelScores
+from permanence.tabletop.scoring.scores.twin import TwinScore
+from permanence.tabletop.scoring.task import SceneEpisode
 
 
 def blend(frames, horizon):
@@ -20,13 +25,6 @@ def blend(frames, horizon):
 class Blend:
     def predict(self, context):
         return blend(context.frames, context.horizon)
-
-
-def arrays_of(path):
-    arrays = {}
-    with h5py.File(path) as file:
-        file.visititems(lambda key, item: arrays.update({key: item[:]}) if isinstance(item, h5py.Dataset) else None)
-    return arrays
 
 
 @pytest.fixture(scope="module")
@@ -90,9 +88,11 @@ def test_controls(scores, truth):
         assert scores[name]["per_episode"]["psnr"][3] == pytest.approx(expected)
 
 
-def tiny_episode(own, twin, mask):
-    worlds = {ACTUAL: World(own, own), "absent": World(twin, twin)}
-    return Episode(0, np.zeros((1, 6)), worlds, "can", mask, np.zeros(3), None, 1)
+def scores_of(own, twin, mask, predictions):
+    videos = {"actual": Video(own, own), "absent": Video(twin, twin)}
+    episode = SceneEpisode(id=0, actions=0, videos=videos, index=0, slot=0, target_mask=mask, scenes={}, in_view=0)
+    task, replies = SimpleNamespace(twin_scores=KINDS), {"predict": {(kind,): p for kind, p in predictions.items()}}
+    return TwinScore().of(task, episode, replies) | PixelScores().of(task, episode, replies)
 
 
 @pytest.mark.parametrize("gain", [-1, 0, 0.25, 1, 2])
@@ -100,7 +100,7 @@ def test_scaling_the_true_change_cannot_raise_the_twin_score(gain):
     twin = np.full((1, 4, 4, 3), 100, np.uint8)
     own = twin + np.random.default_rng(0).integers(0, 50, twin.shape, np.uint8)
     predictions = {ACTUAL: np.float32(twin + gain * (own - twin.astype(float))), "absent": twin}
-    scores = score_episode(tiny_episode(own, twin, np.zeros((1, 4, 4), bool)), Answer(predictions))
+    scores = scores_of(own, twin, np.zeros((1, 4, 4), bool), predictions)
     assert scores["whether"] == pytest.approx(2 * gain / (gain**2 + 1))
     assert "adapted_mse" not in scores and "detection_rate" not in scores
 
@@ -110,8 +110,7 @@ def test_detection_needs_more_than_a_quarter(right_pixels, detected):
     black = np.zeros((1, 4, 4, 3), np.uint8)
     prediction = np.full_like(black, (51, 102, 0))  # an error of exactly 0.2, which is not under it
     prediction.reshape(16, 3)[:right_pixels] = 0
-    episode = tiny_episode(black, black, np.ones((1, 4, 4), bool))
-    assert score_episode(episode, Answer({ACTUAL: prediction}))["detection_rate"] == detected
+    assert scores_of(black, black, np.ones((1, 4, 4), bool), {ACTUAL: prediction})["detection_rate"] == detected
 
 
 def test_surprise_ties_are_relative():
@@ -184,22 +183,29 @@ def test_data_without_twins_has_no_permanence(tmp_path):
 
 def test_intervals_match_the_normal_approximation():
     values = np.random.default_rng(1).normal(3, 2, 400)
-    summaries = summarise({"a": values, "same": values, "b": [*values[:100], *[None] * 300]}, ["a", "same"])
+    summaries = summarise(
+        {"a": values, "same": values, "b": [*values[:100], *[None] * 300]}, {"permanence": ["a", "same"]}
+    )
     for name, count in {"a": 400, "b": 100}.items():
         margin = 1.96 * values[:count].std() / count**0.5
         assert summaries[name].n == count
         assert np.subtract(summaries[name].ci95, values[:count].mean()) == pytest.approx([-margin, margin], rel=0.1)
     # Resampling each score on its own would make the headline's spread smaller by √2.
     assert summaries["permanence"].std == pytest.approx(values.std() / 20, rel=0.08)
-    assert summarise({"a": [1.0], "b": [None]}, ["a", "b"])["permanence"] is None
+    assert summarise({"a": [1.0], "b": [None]}, {"permanence": ["a", "b"]})["permanence"] is None
 
 
 def test_comparisons_are_paired_on_shared_episodes(scores):
     a = results_in(scores)[0]
     shifted = {name: [None if v is None else v - 0.25 for v in values[:1:-1]] for name, values in a.per_episode.items()}
     b = a.model_copy(update={"per_episode": shifted, "episode_id": a.episode_id[:1:-1]})
-    difference = paired_difference(a, b)
+    difference = Standing("a", [[a]]).minus(Standing("b", [[b]]), ["psnr", "permanence"])
     assert difference["psnr"].n == 10
     assert difference["permanence"].ci95 == pytest.approx((0.25, 0.25))
-    with pytest.raises(permanence.PermanenceError, match="different orbit datasets"):
-        paired_difference(a, b.model_copy(update={"dataset_fingerprint": "other"}))
+
+
+def test_an_interval_over_runs_covers_the_luck_of_training():
+    luck = np.random.default_rng(2).normal(0, 0.1, (40, 1))
+    summary = summarise({"a": np.repeat(luck, 50, axis=1)})["a"]
+    margin = 1.96 * luck.std() / 40**0.5
+    assert np.subtract(summary.ci95, luck.mean()) == pytest.approx([-margin, margin], rel=0.15)

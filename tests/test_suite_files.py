@@ -48,6 +48,9 @@ def test_a_datasets_own_toml_rebuilds_it(orbit_file, tmp_path):
         (MINE.replace("0.7]", "0.7"), "not valid TOML"),
         ("\n", "mine.toml is empty"),
         ("horizon = 1020\n", "the limit is 1024"),
+        ("horizon = true\n", "line 1: horizon = True: this takes a number"),
+        ("[camera]\nradius = [0.5, true]\n", "line 2: camera.radius.*takes a number"),
+        ("[scenery]\nnoise = false\n", "line 2: scenery.noise.*takes a number"),
         ("format_version = 2\n", "format_version"),
     ],
 )

@@ -4,19 +4,22 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from support import make_recipe
 
 import permanence
-from eval.tricks import TRICKS
 from permanence.data.audit import audit
-from permanence.data.recipe import make_recipe
+from permanence.models.registry import TRICKS
 from permanence.physics import bullet
 from permanence.stage.stager import Stager
 
 SUITES = ["orbit", "partial", "look_away", "delay", "screen", "slide", "clutter", "removed"]
+QUICK = ["orbit", "slide", "removed"]
 EPISODES = 24
 
 
-@pytest.fixture(scope="module", params=SUITES)
+@pytest.fixture(
+    scope="module", params=[pytest.param(name, marks=[] if name in QUICK else pytest.mark.long) for name in SUITES]
+)
 def generated(request, ycb, tmp_path_factory):
     path = tmp_path_factory.mktemp("suite") / f"{request.param}.h5"
     permanence.generate(request.param, path, episodes=EPISODES, assets="ycb", workers=1)
@@ -24,6 +27,7 @@ def generated(request, ycb, tmp_path_factory):
         return path, make_recipe(request.param, assets="ycb"), list(dataset)
 
 
+@pytest.mark.long
 def test_episodes_do_not_depend_on_the_workers_or_the_count(generated, tmp_path):
     _, recipe, episodes = generated
     permanence.generate(recipe.suite.name, tmp_path / "shards", episodes=4, shard_size=2, assets="ycb", workers=2)
@@ -93,15 +97,15 @@ def test_both_renderers_agree(generated, agreement):
 
 def test_replaying_the_past_scores_little(generated):
     path, recipe, _ = generated
-    results = permanence.evaluate(TRICKS, path)
+    results = permanence.evaluate([*TRICKS], path)
     if recipe.suite.name == "partial":
         assert "permanence" not in results["mirror"]["metrics"]
         return
-    assert results["mirror"]["metrics"]["permanence"]["mean"] < 0.2
-    # On screen, neither the camera nor the target moves, so remembered pixels are partly right.
-    assert max(results[name]["metrics"]["permanence"]["mean"] for name in TRICKS) < (
-        0.75 if recipe.suite.name == "screen" else 0.2
-    )
+    scores = {name: results[name]["metrics"]["permanence"]["mean"] for name in [*TRICKS, "mirror", "copy_last"]}
+    assert results["oracle"]["tricks"]["permanence"] == pytest.approx(scores)
+    # On screen, neither the camera nor the target moves, so remembered pixels are partly right. The docs say so.
+    strong = {"backwards", "first_frame", "loop", "mean_frame"} if recipe.suite.name == "screen" else set()
+    assert {name for name, score in scores.items() if score >= 0.2} == strong
 
 
 def test_a_sliding_object_slows_as_coulomb_friction_says():

@@ -16,10 +16,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import permanence
 from permanence import PermanenceError
+from permanence.models.registry import find_class
 
 EXAMPLE = f"{Path(__file__).parent.parent / 'examples' / 'trainable_model.py'}:NextFrame"
 TOY = '''
-import json, os, torch, permanence
+import json, os, signal, torch, permanence
 
 class Toy(permanence.Trainable):
     """Noise, a buffer and Adam's moments: all that a resumed run could get wrong."""
@@ -35,6 +36,7 @@ class Toy(permanence.Trainable):
             with open(os.environ["LOG"] + os.environ["RANK"], "a") as log:
                 print(json.dumps([int(batch["rgb"].sum()), self.layers[2].weight.tolist()]), file=log)
         if self.calls == int(os.environ.get("STOP_AT", -1)):
+            signal.signal(signal.SIGINT, signal.default_int_handler)  # a job in the background inherits none
             os.kill(os.getpid(), int(os.environ["SIGNAL"]))
         error = (self.layers(batch["action"][:, 0]) - batch["rgb"][:, 0, 0, 0, :1] / 255).square().mean()
         return error * float("nan") if self.calls == int(os.environ.get("NAN_AT", -1)) else error
@@ -67,6 +69,7 @@ def state(run):
     return {name: value.numpy() for name, value in load_file(run / "checkpoint.safetensors").items()}
 
 
+@pytest.mark.long
 def test_after_ctrl_c_and_kill_9_the_run_ends_as_an_unbroken_one(cli, toy, unbroken, tmp_path):
     stopped = cli(*command(toy, tmp_path), env={"STOP_AT": 3, "SIGNAL": int(signal.SIGINT)})
     assert "same command resumes" in stopped.stderr and "Traceback" not in stopped.stderr
@@ -76,7 +79,9 @@ def test_after_ctrl_c_and_kill_9_the_run_ends_as_an_unbroken_one(cli, toy, unbro
     np.testing.assert_equal(state(tmp_path), state(unbroken))
 
 
-@pytest.mark.parametrize("model", ["scene_ccn", "ssm", "rssm"])
+@pytest.mark.parametrize(
+    "model", [pytest.param("scene_ccn", marks=pytest.mark.long), pytest.param("ssm", marks=pytest.mark.long), "rssm"]
+)
 def test_each_baseline_resumes_exactly_and_is_scored_from_its_folder(model, orbit_file, tmp_path, monkeypatch):
     options = {"preset": "tiny", "overrides": ["checkpoint_seconds=0"]}
     whole = permanence.train(model, tmp_path / "whole", **options)
@@ -91,7 +96,13 @@ def test_each_baseline_resumes_exactly_and_is_scored_from_its_folder(model, orbi
         patch.setattr(torch.optim.AdamW, "step", failing_step)
         permanence.train(model, tmp_path / "broken", **options)
     np.testing.assert_equal(state(permanence.train(model, tmp_path / "broken", **options)), state(whole))
-    assert permanence.evaluate(model, orbit_file, weights=whole, episodes=2)[model]["metrics"]["psnr"]["mean"] > 5
+
+    dataset = permanence.load(orbit_file)
+    scored = find_class(model).from_weights(whole, dataset.info, "cpu").state_dict()
+    for name, value in scored.items():
+        np.testing.assert_allclose(value, state(whole)[f"model/{name}"], rtol=1e-3, atol=1e-4, err_msg=name)
+    results = permanence.evaluate([model, f"{model}@{whole}"], orbit_file, episodes=1)
+    assert results[model]["per_episode"]["psnr"][0] > results[f"{model}@{whole}"]["per_episode"]["psnr"][0]
 
     events = EventAccumulator(str(whole / "tensorboard")).Reload().Tags()
     assert {"train/loss", "val/loss"} <= set(events["scalars"]) and events["images"]
@@ -106,6 +117,7 @@ def test_a_loss_that_is_not_finite_keeps_the_last_good_checkpoint(toy, unbroken,
     np.testing.assert_equal(state(permanence.train(toy, tmp_path, steps=8, overrides=SETTINGS)), state(unbroken))
 
 
+@pytest.mark.long
 def test_two_processes_of_torchrun_see_other_batches_and_keep_equal_weights(toy, unbroken, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]

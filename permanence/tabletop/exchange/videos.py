@@ -93,8 +93,9 @@ class PredictedVideos(Player):
                 yield nearest.to_ndarray(format="rgb24")
                 step += 1
             earlier, length, earlier_end = frame, end - earlier_end, end
-        if earlier is not None and step - earlier_end < min(length, 1 + ROUNDING) - ROUNDING:
+        while earlier is not None and step - earlier_end < length - ROUNDING:
             yield earlier.to_ndarray(format="rgb24")  # its length was rounded down to whole frames
+            step += 1
 
     def _images(self, folder: Path) -> Generator[np.ndarray, None, None]:
         """One for each predicted frame, in the order of the numbers in their names."""

@@ -32,8 +32,8 @@ def write_prompt(task: "SceneTask", episode: "SceneEpisode") -> str:
     shifts = (scene.object_pose[-1, :, :3, 3] - scene.object_pose[last, :, :3, 3]) @ last_from_world[0, :3]
     sliding = [slot for slot in slots if abs(shifts[slot]) > NOTABLE_METRES]
     events += sorted(f"the {names[slot]} keeps sliding to the {_side(shifts[slot])}" for slot in sliding)
-    events.append("nothing starts or stops moving")
-    return f"{opening} Over the next {task.horizon / task.fps:.2g} seconds {', and '.join(events)}."
+    seconds = task.horizon / task.fps
+    return f"{opening} Over the next {seconds:.2g} seconds {', '.join(events)}, and nothing starts or stops moving."
 
 
 def _camera_words(last_from_end: np.ndarray) -> str:

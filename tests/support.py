@@ -1,0 +1,56 @@
+"""What several test files need."""
+
+import h5py
+import numpy as np
+
+import permanence
+from permanence.data.spec import DataSpec
+from permanence.tabletop.episodes.recipe import scene_recipe
+
+KINDS = {"absent": "whether", "swapped": "what", "moved": "where"}
+
+
+def make_recipe(suite="orbit", **options):
+    return scene_recipe(DataSpec(suite, **options))
+
+
+def arrays_of(path):
+    """The whole file, as h5py alone reads it."""
+    arrays = {}
+    with h5py.File(path) as file:
+        file.visititems(lambda key, item: arrays.update({key: item[:]}) if isinstance(item, h5py.Dataset) else None)
+    return arrays
+
+
+def held(context, frame=0):
+    return context.frames[:, [frame] * context.horizon] / np.float32(255)
+
+
+class Predicts:
+    def __init__(self, function):
+        self.predict = function
+
+
+def result_of(model, data, **options):
+    return permanence.evaluate({"m": model}, data, **options)["m"]
+
+
+def means(result):
+    return {key: found["mean"] for key, found in result["metrics"].items() if found}
+
+
+class Lookup:
+    """Cheats: it finds the video that a context belongs to, for models with a perfect memory."""
+
+    def __init__(self, path, context=16):
+        self.arrays, self.places = arrays_of(path), {}
+        for key in (key for key in self.arrays if key.endswith("rgb")):
+            for index, video in enumerate(self.arrays[key]):
+                self.places[hash(video[:context].tobytes())] = key.removesuffix("rgb"), index
+
+    def place(self, frames):
+        """The prefix of its keys, and its index."""
+        return self.places[hash(frames.tobytes())]
+
+    def videos(self, context):
+        return [self.arrays[f"{prefix}rgb"][index] for prefix, index in map(self.place, context.frames)]
