@@ -13,7 +13,7 @@ MIPS = 9  # per level of detail; each has twice the texel area of the one before
 
 @dataclass(frozen=True)
 class Part:
-    """Triangles of one material. Colour comes from `texture` at `uv` if there is one, else from `colours`."""
+    """Triangles of one material. Colour comes from `texture` at `uv`, from `colours`, or from their product."""
 
     vertices: np.ndarray  # (V, 3)
     faces: np.ndarray  # (F, 3)

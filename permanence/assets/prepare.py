@@ -5,14 +5,12 @@ from pathlib import Path
 
 import numpy as np
 from scipy.spatial import ConvexHull
-from scipy.spatial.transform import Rotation
 
 from permanence.assets.bake import Baker
 from permanence.assets.objects import Part, PreparedObject
+from permanence.assets.resting import recorded_up, resting_pose
 from permanence.assets.simplify import simplify
-from permanence.assets.surface import sample_cloud
-from permanence.geometry.poses import pose
-from permanence.physics import bullet
+from permanence.assets.surface import sample_cloud, weld
 
 FAR_TOLERANCE, NEAR_TOLERANCE = 0.09e-3, 0.05e-3  # mean distance from the full mesh, metres
 TEXELS_PER_DIAGONAL = 320
@@ -23,6 +21,7 @@ DENSITY = 400.0  # kg/m³ of the convex hull, for objects of unknown mass; typic
 
 def prepare(name: str, parts: list[Part], mass: float | None, path: Path) -> None:
     """Writes the prepared object to `path`."""
+    up = recorded_up(parts, mass)
     points = np.concatenate([part.vertices[np.unique(part.faces)] for part in parts])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     parts = [replace(part, vertices=part.vertices - centre) for part in parts]
@@ -33,14 +32,7 @@ def prepare(name: str, parts: list[Part], mass: float | None, path: Path) -> Non
     hull = _hull(points - centre)
     mass = mass or DENSITY * ConvexHull(hull, qhull_options="QJ").volume
     levels = (baker.bake(*near, first_mip=0), baker.bake(*far, first_mip=FIRST_FAR_MIP))
-    PreparedObject(name, path, mass, hull, _resting_pose(hull, mass), levels).save(parts)
-
-
-def weld(parts: list[Part]) -> tuple[np.ndarray, np.ndarray]:
-    """One mesh, without the vertices that texture seams and materials duplicate."""
-    corners = np.concatenate([part.vertices[part.faces].reshape(-1, 3) for part in parts])
-    vertices, index = np.unique(corners.round(7) + 0.0, axis=0, return_inverse=True)
-    return vertices, index.reshape(-1, 3)
+    PreparedObject(name, path, mass, hull, resting_pose(hull, mass, up), levels).save(parts)
 
 
 def _hull(points: np.ndarray) -> np.ndarray:
@@ -50,13 +42,3 @@ def _hull(points: np.ndarray) -> np.ndarray:
     ring = np.sqrt(1 - height**2)
     directions = [*np.column_stack([ring * np.cos(angle), ring * np.sin(angle), height]), *np.eye(3), *-np.eye(3)]
     return points[np.unique([(points @ direction).argmax() for direction in directions])]
-
-
-def _resting_pose(hull: np.ndarray, mass: float) -> np.ndarray:
-    """Sets the object down as its file has it, and lets it settle. Only the tilt is kept."""
-    with bullet.simulation() as world:
-        body = world.add(hull, mass, pose(np.eye(3), [0, 0, 0.001 - hull[:, 2].min()]), damping=0.5)
-        world.run(4.0)
-        up_in_object = world.pose(body)[2, :3]
-    tilt = Rotation.align_vectors([[0, 0, 1]], [up_in_object])[0].as_matrix()
-    return pose(tilt, [0, 0, -(hull @ tilt[2]).min()])

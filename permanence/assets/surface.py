@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from permanence.assets.objects import Part
@@ -23,6 +22,13 @@ def normals_and_areas(vertices: np.ndarray, faces: np.ndarray) -> tuple[np.ndarr
     cross = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     length = np.linalg.norm(cross, axis=1)
     return cross / np.maximum(length, 1e-30)[:, None], length / 2
+
+
+def weld(parts: list[Part]) -> tuple[np.ndarray, np.ndarray]:
+    """One mesh, without the vertices that texture seams and materials duplicate."""
+    corners = np.concatenate([part.vertices[part.faces].reshape(-1, 3) for part in parts])
+    vertices, index = np.unique(corners.round(7) + 0.0, axis=0, return_inverse=True)
+    return vertices, index.reshape(-1, 3)
 
 
 def spread_over_faces(areas: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -53,6 +59,8 @@ def _colours(part: Part, corners: np.ndarray, weights: np.ndarray) -> np.ndarray
     if part.texture is None or part.uv is None:
         assert part.colours is not None
         return interpolate(part.colours.astype(float), corners, weights)
+    import cv2  # slow to load, and not needed once an object is prepared
+
     # Shrink the texture to about two texels a point, so that fine print averages instead of aliasing.
     _, uv_areas = normals_and_areas(np.pad(part.uv, ((0, 0), (0, 1))), part.faces)
     texels_in_use = uv_areas.sum() * part.texture.shape[0] * part.texture.shape[1]
@@ -60,6 +68,5 @@ def _colours(part: Part, corners: np.ndarray, weights: np.ndarray) -> np.ndarray
     height, width = (max(1, round(side * scale)) for side in part.texture.shape[:2])
     texture = cv2.resize(part.texture, (width, height), interpolation=cv2.INTER_AREA)
     u, v = interpolate(part.uv, corners, weights).T
-    return texture[np.floor((1 - v) * height).astype(int) % height, np.floor(u * width).astype(int) % width].astype(
-        float
-    )
+    texels = texture[np.floor((1 - v) * height).astype(int) % height, np.floor(u * width).astype(int) % width]
+    return texels * (1.0 if part.colours is None else interpolate(part.colours / 255, corners, weights))

@@ -15,6 +15,7 @@ import tomli
 from filelock import FileLock
 
 from permanence import limits
+from permanence.assets.meshes import extent, load_parts
 from permanence.assets.objects import Part
 from permanence.console import notice, progress
 from permanence.errors import PermanenceError, unknown
@@ -72,8 +73,6 @@ def scan_path(name: str) -> Path:
 
 def load_scan(name: str, mesh: Path) -> list[Part]:
     """Validates by content: it loads, it is textured, and it has the manifest's size."""
-    from permanence.assets.meshes import extent, load_parts
-
     parts = load_parts(mesh)
     if any(part.texture is None for part in parts):
         raise PermanenceError(f"{mesh} has no texture, so it is not the google_16k scan of {name}. Fetch it again.")
@@ -95,6 +94,7 @@ def _download(name: str, url: str, folder: Path) -> None:
             with progress(name, total=1) as update:
                 pooch.HTTPDownloader(progressbar=_Bar(update), chunk_size=1 << 16)(url, str(archive), None)
             _unpack(archive, name, unpacked)
+            _check_hash(name, archive, url)
             load_scan(name, unpacked / SCAN_FILES[0])
         except (tarfile.TarError, EOFError, zlib.error) as error:
             raise PermanenceError(f"The archive {url} is damaged or cut off ({error}). {OFFLINE_REMEDY}") from error
@@ -106,6 +106,19 @@ def _download(name: str, url: str, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
         folder.parent.mkdir(exist_ok=True)
         unpacked.rename(folder)
+
+
+def _check_hash(name: str, archive: Path, url: str) -> None:
+    """A mirror may have packed the scan again, so there only its content decides."""
+    found = file_hash(archive)
+    expected = manifest()["sha256"].get(name, found)
+    if found != expected and url.startswith(OFFICIAL_URL):
+        raise PermanenceError(
+            f"its SHA-256 is {found}, not {expected}. Try again. If you trust it, unpack it in a folder and set "
+            "PERMANENCE_YCB to that."
+        )
+    if found != expected:
+        notice(f"{url} has another SHA-256 than the official archive, so it is checked by its content alone.")
 
 
 def _unpack(archive: Path, name: str, folder: Path) -> None:

@@ -1,0 +1,1 @@
+"""One reader for each mesh format. Only reading geometry imports trimesh, so a prepared object needs none."""
