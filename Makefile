@@ -1,7 +1,15 @@
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
 PYTHON ?= python3
 BIN := .venv/bin
+endif
 
-.PHONY: run test test-all lint
+PYTHONS := 3.10 3.11 3.12 3.13
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc
+
+.PHONY: run test test-all test-lowest wheels lint
 
 run: .venv/installed
 	$(BIN)/python -m eval.permanence --model scene_ccn --episodes 100
@@ -11,6 +19,17 @@ test: .venv/installed-dev
 
 test-all: .venv/installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
+
+# TESTS may hold pytest's arguments.
+test-lowest: .venv/installed-dev
+	.ci/lowest $(TESTS)
+
+# Fails where an install would need a compiler.
+wheels: .venv/installed-dev
+	for platform in $(PLATFORMS); do for python in $(PYTHONS); do \
+	  MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --only-binary :all: --python-platform $$platform \
+	    --python-version $$python requirements.txt pyproject.toml > /dev/null || exit 1; \
+	done; done
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

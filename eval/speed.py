@@ -151,6 +151,9 @@ def measure(
     assets: str, sections: Sequence[str], renderers: Sequence[str], sizes: Sequence[int], seconds: float, episodes: int
 ) -> dict[str, list[Row]]:
     recipe, tables = make_recipe("orbit", assets=assets, twins=False), dict[str, list[Row]]()
+    if sys.platform == "win32" and (metered := [name for name in sections if name not in ("drawing", "steps")]):
+        notice(f"Skipping {', '.join(metered)}: Windows does not report what a process's children used.")
+        sections = [name for name in sections if name not in metered]
     if "drawing" in sections:
         tables["drawing"] = drawing(recipe, sizes, renderers, seconds)
     if "steps" in sections:

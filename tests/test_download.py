@@ -1,6 +1,8 @@
 """Downloading a scan, from a server on loopback."""
 
+import hashlib
 import io
+import os
 import tarfile
 import threading
 from functools import partial
@@ -79,3 +81,17 @@ def test_a_local_folder_without_the_scan_says_what_to_do(tmp_path, monkeypatch):
 
 def test_the_manifest_lists_the_scans_at_hand(ycb):
     assert {path.name for path in ycb.iterdir() if (path / "google_16k").is_dir()} <= set(manifest()["scanned"])
+
+
+def test_the_manifest_has_all_78_scans():
+    assert len(set(manifest()["scanned"])) == 78 and "027_skillet" in manifest()["scanned"]
+
+
+def test_the_official_archive_must_have_its_hash(ycb, mirror, monkeypatch):
+    monkeypatch.setattr("permanence.assets.ycb.OFFICIAL_URL", os.environ["PERMANENCE_YCB"])
+    pack(mirror, ycb / CAN)
+    digest = hashlib.sha256(mirror.read_bytes()).hexdigest()
+    with pytest.raises(PermanenceError, match=f"SHA-256 is {digest}, not 264f2855"):
+        scan_path(CAN)
+    monkeypatch.setitem(manifest()["sha256"], CAN, digest)
+    assert scan_path(CAN).is_file()

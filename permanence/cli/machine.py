@@ -3,6 +3,7 @@
 import shutil
 import textwrap
 from collections.abc import Callable
+from importlib import metadata
 from typing import Annotated
 
 from typer import Argument
@@ -58,6 +59,7 @@ def doctor() -> None:
         "pyrender": _pyrender,
         "cuda": _cuda,
         "PyBullet": _pybullet,
+        "OpenCV": _opencv,
         "GPU": _gpu,
         "YCB scans": _scans,
     }
@@ -100,6 +102,21 @@ def _pybullet() -> str:
     from permanence.physics.bullet import import_pybullet
 
     return f"API {import_pybullet().getAPIVersion()}"
+
+
+def _opencv() -> str:
+    """Its four distributions install the same files, so the last one installed hides the others."""
+    names = [f"opencv{extra}-python{kind}" for extra in ("-contrib", "") for kind in ("", "-headless")]
+    found = {name: item.version for name in names for item in metadata.distributions(name=name)}
+    if len(found) > 1:
+        (kept, version), *_ = found.items()
+        raise PermanenceError(
+            f"{' and '.join(found)} overwrite each other. Permanence works with any one. To keep {kept}, run "
+            f"`pip uninstall --yes {' '.join(found)}` and then `pip install {kept}=={version}`."
+        )
+    import cv2
+
+    return cv2.__version__
 
 
 def _gpu() -> str:

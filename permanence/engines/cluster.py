@@ -3,11 +3,11 @@
 import logging
 import os
 import socket
+import sys
 import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
-from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from permanence.engines.ordering import QUEUED_PER_WORKER, in_order
@@ -71,17 +71,44 @@ def _connected(address: str | None, workers: int | None) -> Iterator[Any]:
             # Even without usage statistics, a new head asks cloud metadata servers where it runs.
             dead_end.bind(("127.0.0.1", 0))
             environment |= {"http_proxy": f"http://127.0.0.1:{dead_end.getsockname()[1]}", "no_proxy": "127.0.0.1"}
-        with patch.dict(os.environ, environment), ExitStack() as patches:
-            ray = _import_ray()
-            if on_loopback:  # Ray reads that variable on import, which the caller may have done already
-                patches.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False, create=True))
+        with ExitStack() as undo:
+            for name, value in environment.items():
+                undo.callback(_set_variable, name, os.environ.get(name))
+                _set_variable(name, value)
+            imported_before, ray = "ray" in sys.modules, _import_ray()
             if ours := not ray.is_initialized():
+                if on_loopback and imported_before:
+                    undo.enter_context(_kept_on_loopback(ray))
                 _start(ray, address, workers)
         try:
             yield ray
         finally:
             if ours:
                 ray.shutdown()
+
+
+def _set_variable(name: str, value: str | None) -> None:
+    if value is None:
+        del os.environ[name]
+    else:
+        os.environ[name] = value
+
+
+@contextmanager
+def _kept_on_loopback(ray: Any) -> Iterator[None]:
+    """Ray reads its variable on import. After that it has only a private switch, so pyproject.toml bounds it."""
+    try:
+        constants = ray._private.ray_constants
+        before, constants.ENABLE_RAY_CLUSTER = constants.ENABLE_RAY_CLUSTER, False
+    except AttributeError:
+        raise PermanenceError(
+            f"Ray {ray.__version__} was imported before this call, and may now listen on the network. "
+            "Call `ray.init()` yourself first, with the settings that you want."
+        ) from None
+    try:
+        yield
+    finally:
+        constants.ENABLE_RAY_CLUSTER = before
 
 
 def _import_ray() -> Any:

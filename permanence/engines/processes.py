@@ -3,9 +3,10 @@
 import os
 import signal
 import threading
-import time
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from multiprocessing import Pipe
 from typing import Any
 
 import loky
@@ -18,7 +19,8 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 
 def map_on_processes(make_job: Callable[[], Any], items: Iterable[Any], workers: int) -> Generator[Any, None, None]:
     # Unlike multiprocessing, loky neither forks a process that may hold OpenGL nor reruns the user's script.
-    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(make_job, os.getpid()), env=ONE_THREAD)
+    lifeline, held_end = Pipe(duplex=False)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_start, initargs=(make_job, lifeline), env=ONE_THREAD)
     try:
         yield from in_order(lambda item: pool.submit(_run, item), items, QUEUED_PER_WORKER * workers)
         pool.shutdown()
@@ -26,21 +28,23 @@ def map_on_processes(make_job: Callable[[], Any], items: Iterable[Any], workers:
         raise PermanenceError("A worker died, perhaps for lack of memory. Run again with fewer --workers.") from error
     finally:
         pool.shutdown(kill_workers=True)
+        held_end.close()
+        lifeline.close()
 
 
 _worker: dict[str, Any] = {}
 
 
-def _start(make_job: Callable[[], Any], parent: int) -> None:
+def _start(make_job: Callable[[], Any], lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
-    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_exit_with, args=(lifeline,), daemon=True).start()
     _worker["make_job"] = make_job
 
 
-def _exit_with(parent: int) -> None:
-    """A parent that is killed outright cannot stop its workers."""
-    while os.name != "posix" or os.getppid() == parent:
-        time.sleep(0.2)
+def _exit_with(lifeline: Any) -> None:
+    """A parent that is killed outright cannot stop its workers, but every system closes its end of a pipe."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     os._exit(1)
 
 

@@ -27,13 +27,22 @@ def import_pybullet() -> Any:
             import pybullet
     except ImportError as error:
         raise PermanenceError(
-            "Preparing objects and simulating motion need PyBullet. Run `pip install pybullet` (it needs a C++ "
-            "compiler on Python 3.12 and later) or `conda install -c conda-forge pybullet`."
+            "Suites in which an object moves need PyBullet, which pip has ready only for x86-64 Linux up to "
+            "Python 3.11. Run `conda install -c conda-forge pybullet`, or, with a C++ compiler and not on macOS, "
+            "`pip install pybullet`."
         ) from error
     finally:
         os.dup2(saved, 2)
         os.close(saved)
     return pybullet
+
+
+def is_available() -> bool:
+    try:
+        import_pybullet()
+    except PermanenceError:
+        return False
+    return True
 
 
 class Simulation:

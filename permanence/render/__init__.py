@@ -18,6 +18,9 @@ def make_renderer(name: str, assets: AssetSet, camera: Pinhole) -> Renderer:
 
         return PyrenderRenderer(assets, camera)
     if name == "cuda":
+        from permanence.render.cuda_support import require_cuda
+
+        require_cuda()
         from permanence.render.cuda import CudaRenderer
 
         return CudaRenderer(assets, camera)

@@ -93,13 +93,6 @@ class CudaRenderer:
 def _device() -> torch.device:
     if SIMULATED:
         return torch.device("cpu")
-    if not torch.cuda.is_available():
-        raise PermanenceError("The cuda renderer needs an NVIDIA GPU, and torch sees none. Use --renderer raster.")
-    if not cuda.is_available():
-        raise PermanenceError(
-            "The cuda renderer needs numba-cuda. Run `pip install 'numba-cuda[cu12]'` (or [cu13], to match torch's "
-            "CUDA), or use --renderer raster."
-        )
     return torch.device("cuda", torch.cuda.current_device())
 
 

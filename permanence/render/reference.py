@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import cv2
@@ -27,6 +28,11 @@ SUPERSAMPLING = 2  # at the image's own size, OpenGL's coarse mips blend unrelat
 @cache
 def open_context() -> tuple[Any, Any]:
     """pyrender and this process's one offscreen renderer: deleting any would break the others."""
+    if not find_spec("pyrender"):
+        raise PermanenceError(
+            "The pyrender renderer is an extra. In the project's folder run `pip install '.[pyrender]'`, which "
+            "replaces any `pyrender` of your own, or use --renderer raster."
+        )
     if sys.platform == "linux":
         os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
     try:

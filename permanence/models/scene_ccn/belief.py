@@ -53,8 +53,12 @@ def ray_precision(ray: Tensor, across: Tensor, along: Tensor) -> Tensor:
 
 def fit_track(sightings: Sightings, times: Tensor, velocity_precision: Tensor, reweightings: int) -> Track:
     """Multiplies the sightings' Gaussians. Reweighting turns each into a Student's t, which forgives outliers."""
-    position, precision, times = sightings.position.double(), sightings.precision.double(), times.double()
-    identity = torch.eye(3, dtype=torch.float64, device=times.device)
+    # The precisions span 16 orders of magnitude, which takes float64. Apple's GPUs have none, and the task is small.
+    device = times.device
+    position, precision, times, velocity_precision = (
+        tensor.cpu().double() for tensor in (*sightings, times, velocity_precision)
+    )
+    identity = torch.eye(3, dtype=torch.float64, device="cpu")
     design = torch.cat([identity.expand(len(times), 3, 3), times[:, None, None] * identity], dim=-1)  # (T, 3, 6)
     prior = position.new_zeros(*position.shape[:2], 6, 6)
     prior[..., :3, :3], prior[..., 3:, 3:] = identity / PRIOR_SPREAD**2, velocity_precision
@@ -69,7 +73,10 @@ def fit_track(sightings: Sightings, times: Tensor, velocity_precision: Tensor, r
     misfit = OUTLIER_DEVIATIONS**2 * surprise.log1p().sum(dim=2) / CORRELATED_FRAMES
     log_evidence = (prior.logdet() - information.logdet() - misfit - (state.mT @ prior @ state)[..., 0, 0]) / 2
     return Track(
-        *(part.float() for part in (state[..., :3, 0], state[..., 3:, 0], information.inverse(), log_evidence))
+        *(
+            part.float().to(device)
+            for part in (state[..., :3, 0], state[..., 3:, 0], information.inverse(), log_evidence)
+        )
     )
 
 

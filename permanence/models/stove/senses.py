@@ -34,7 +34,8 @@ class Senses(NamedTuple):
         """uint8 (N, H, W, 3) to (N, C, R, R). A scene's backdrop is subtracted, so that it is black like a box's."""
         if not self.in_colour:
             return grey(frames)
-        images = functional.adaptive_avg_pool2d(frames.permute(0, 3, 1, 2).float(), self.resolution) / 255
+        rows, columns = (_averaging(side, self.resolution).to(frames.device) for side in frames.shape[1:3])
+        images = rows.T @ frames.permute(0, 3, 1, 2).float() @ columns / 255
         return (images - backdrop(frames)[..., None, None]).contiguous()
 
     def actions(self, actions: Tensor) -> Tensor:
@@ -42,6 +43,11 @@ class Senses(NamedTuple):
         if self.in_colour:
             return actions / actions.new_tensor(CAMERA_SCALE)
         return torch.eye(STEERING_ACTIONS, self.action_size, device=actions.device)[actions]
+
+
+def _averaging(side: int, resolution: int) -> Tensor:
+    """Adaptive pooling as a (side, resolution) matrix. On Apple's GPUs torch pools only by whole factors."""
+    return functional.adaptive_avg_pool1d(torch.eye(side), resolution)
 
 
 def backdrop(frames: Tensor) -> Tensor:
