@@ -68,7 +68,7 @@ def test_a_shipped_model_is_scored(model, suite):
 @pytest.mark.parametrize("model", ["scene_ccn", "rssm", "stove"])
 def test_a_model_is_trained(tmp_path, model):
     with AppleGpu():
-        permanence.train(model, tmp_path, preset="tiny", steps=1, device="cpu", workers=1)
+        permanence.train(model, tmp_path, preset="tiny", steps=1, device="cpu", workers=0)
 
 
 @pytest.mark.parametrize("size", [32, 48, 64, 100])

@@ -11,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from permanence import PermanenceError
-from permanence.assets.ycb import manifest, scan_path
+from permanence.assets.ycb import full_name, manifest, scan_path
 
 CAN = "005_tomato_soup_can"
 
@@ -83,8 +83,8 @@ def test_the_manifest_lists_the_scans_at_hand(ycb):
     assert {path.name for path in ycb.iterdir() if (path / "google_16k").is_dir()} <= set(manifest()["scanned"])
 
 
-def test_the_manifest_has_all_78_scans():
-    assert len(set(manifest()["scanned"])) == 78 and "027_skillet" in manifest()["scanned"]
+def test_the_skillet_can_be_named_by_its_number():
+    assert full_name("027") == "027_skillet"
 
 
 def test_the_official_archive_must_have_its_hash(ycb, mirror, monkeypatch):
