@@ -1,6 +1,8 @@
 """Downloading a scan, from a server on loopback."""
 
+import hashlib
 import io
+import os
 import tarfile
 import threading
 from functools import partial
@@ -9,7 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from permanence import PermanenceError
-from permanence.assets.ycb import manifest, scan_path
+from permanence.assets.ycb import full_name, manifest, scan_path
 
 CAN = "005_tomato_soup_can"
 
@@ -79,3 +81,17 @@ def test_a_local_folder_without_the_scan_says_what_to_do(tmp_path, monkeypatch):
 
 def test_the_manifest_lists_the_scans_at_hand(ycb):
     assert {path.name for path in ycb.iterdir() if (path / "google_16k").is_dir()} <= set(manifest()["scanned"])
+
+
+def test_the_skillet_can_be_named_by_its_number():
+    assert full_name("027") == "027_skillet"
+
+
+def test_the_official_archive_must_have_its_hash(ycb, mirror, monkeypatch):
+    monkeypatch.setattr("permanence.assets.ycb.OFFICIAL_URL", os.environ["PERMANENCE_YCB"])
+    pack(mirror, ycb / CAN)
+    digest = hashlib.sha256(mirror.read_bytes()).hexdigest()
+    with pytest.raises(PermanenceError, match=f"SHA-256 is {digest}, not 264f2855"):
+        scan_path(CAN)
+    monkeypatch.setitem(manifest()["sha256"], CAN, digest)
+    assert scan_path(CAN).is_file()
