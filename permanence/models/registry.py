@@ -40,6 +40,7 @@ TRICKS = {
     "backwards": "permanence.models.tricks:Backwards",
     "loop": "permanence.models.tricks:Loop",
     "mean_frame": "permanence.models.tricks:MeanFrame",
+    "nearest_frame": "permanence.models.tricks:NearestFrame",
 }
 
 
