@@ -1,42 +1,18 @@
 """Choice, for each kind of model, and the trick floor."""
 
-import cv2
 import numpy as np
 import pytest
-from support import KINDS, Lookup, Predicts, arrays_of, held, means, result_of
+from support import KINDS, Lookup, arrays_of, held, means, result_of
 
 import permanence
+from eval.calibration import loose_memories
 from permanence.data.audit import audit
-
-
-def shifted(video):
-    x, y = np.random.default_rng(int(video.sum())).uniform(-0.06 * 64, 0.06 * 64, 2)
-    matrix = np.float32([[1, 0, x], [0, 1, y]])
-    return np.stack([cv2.warpAffine(frame, matrix, (64, 64), borderMode=cv2.BORDER_REPLICATE) for frame in video[16:]])
-
-
-def noisy(video):
-    return (video[16:] / 255 + np.random.default_rng(int(video.sum())).normal(0, 0.05, video[16:].shape)).clip(0, 1)
-
-
-LOOSELY = {
-    "blurred": lambda video: np.stack([cv2.GaussianBlur(frame, (0, 0), 3) for frame in video[16:]]),
-    "noisy": noisy,
-    "shifted": shifted,
-    "darker": lambda video: video[16:] * np.float32(0.9 / 255),
-    "late": lambda video: video[13:29],
-}
-
-
-def loose_memories(path):
-    lookup = Lookup(path)
-    return {name: Predicts(lambda c, f=f: np.stack([f(v) for v in lookup.videos(c)])) for name, f in LOOSELY.items()}
 
 
 @pytest.mark.long
 def test_loose_drawing_is_forgiven_and_replay_is_not(ycb, tmp_path):
     path = permanence.generate("orbit", tmp_path / "val.h5", split="val", episodes=60, assets="ycb", workers=1)
-    results = permanence.evaluate(loose_memories(path), path)
+    results = permanence.evaluate(loose_memories(permanence.load(path)), path)
     choices = {name: means(result)["choice"] for name, result in results.items()}
     assert min(choices[name] for name in ("blurred", "noisy", "shifted", "darker")) >= 0.95 and choices["late"] >= 0.85
     assert means(results["shifted"])["permanence"] < 0.7

@@ -35,7 +35,8 @@ def assert_same_settings(attributes, released):
 
 def assert_same_scores(per_episode, released, tolerance=1e-6):
     for name, scores in released.items():
-        assert per_episode[name] == pytest.approx(scores, rel=tolerance, abs=tolerance), name
+        now, then = (np.array(side, float) for side in (per_episode[name], scores))
+        np.testing.assert_allclose(now, then, rtol=tolerance, atol=tolerance, err_msg=name)
 
 
 @pytest.mark.parametrize("case", [case for case in PINNED["attributes"] if ".toml" not in case])

@@ -101,7 +101,8 @@ def test_replaying_the_past_scores_little(generated):
     if recipe.suite.name == "partial":
         assert "permanence" not in results["mirror"]["metrics"]
         return
-    scores = {name: results[name]["metrics"]["permanence"]["mean"] for name in [*TRICKS, "mirror", "copy_last"]}
+    drawing = [name for name in [*TRICKS, "mirror", "copy_last"] if "predict" in results[name]["methods"]]
+    scores = {name: results[name]["metrics"]["permanence"]["mean"] for name in drawing}
     assert results["oracle"]["tricks"]["permanence"] == pytest.approx(scores)
     # On screen, neither the camera nor the target moves, so remembered pixels are partly right. The docs say so.
     strong = {"backwards", "first_frame", "loop", "mean_frame"} if recipe.suite.name == "screen" else set()

@@ -97,7 +97,7 @@ def test_the_grid_has_the_floor_the_supervision_and_each_kind_for_a_model_that_d
     names = [row[0] for row in cells]
     assert names[names.index("Yes") + 1 :][:3] == ["· whether", "· what", "· where"] and names.count("· what") == 1
     trick, floor = max(runs[1][0, 0]["tricks"]["choice"].items(), key=lambda pair: pair[1])
-    assert cells[names.index("*trick floor*")][1] == f"{floor:.2f} ({trick})"
+    assert cells[names.index("*trick floor*")][1] == f"{floor:.2f} ({trick})".replace("_", r"\_")
     assert cells[names.index("Fader")][-1] == "nothing at all"
     assert cells[-2][0] == "Fader" and cells[-2][1].startswith("**")  # the only model with a permanence
 
