@@ -13,7 +13,7 @@ from permanence.models.registry import find_class
 from permanence.training.monitor import loss_terms
 
 SHORT = ["suite.horizon=12", "sequences=128", "batch=16"]
-SEEING = "first_stage=1"
+SEEING, SOAP = "first_stage=1", "optimiser=soap"
 
 
 def trained(model, folder, steps, *overrides, world="billiards"):
@@ -59,16 +59,21 @@ def test_the_first_stage_learns_where_the_balls_are(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("ablation", "budget"), [("none", 80), ("double_dynamics", 80), ("no_velocity", 1000), ("no_latent", 80)]
+    ("ablation", "steps"),
+    [
+        ("none", 200),
+        pytest.param("double_dynamics", 200, marks=pytest.mark.long),
+        pytest.param("no_latent", 200, marks=pytest.mark.long),
+        pytest.param("no_velocity", 600, marks=pytest.mark.long),
+    ],
 )
-def test_the_second_stage_learns_motion(ablation, budget, tmp_path):
+def test_the_second_stage_learns_motion(ablation, steps, tmp_path):
+    """Dynamics that ignore the state can still learn to go straight, so they have to do better than that."""
     sight = ["model.memory=128", "model.coarse_view=16", "model.refinements=3", "model.largest_width=0.3"]
-    options = [*sight, f"start_from={shipped('baselines')}/stove/billiards.safetensors", "first_stage=0"]
-    options += ["model.width=16", "learning_rate=0.01"]
-    before, after = (
-        trained("stove", tmp_path / str(steps), steps, *options, f"model.ablation={ablation}") for steps in (1, budget)
-    )
-    assert held_out_loss("stove", after)["loss"] < 0.8 * held_out_loss("stove", before)["loss"]
+    options = [*sight, f"start_from={shipped('baselines')}/stove/billiards.safetensors", "first_stage=0", SOAP]
+    options += ["model.width=16", "learning_rate=0.01", "batch=64", "model.rollout=4", f"model.ablation={ablation}"]
+    learned = scores("stove", trained("stove", tmp_path, steps, *options))["position_error"]
+    assert learned < 0.95 * scores("linear", None)["position_error"]
 
 
 def test_the_published_objective_rises_and_learns_rewards(tmp_path):

@@ -1,6 +1,6 @@
 """Tree search, and the commands of STOVE's experiments."""
 
-import subprocess
+import runpy
 import sys
 
 import numpy as np
@@ -14,6 +14,8 @@ from permanence.arena.planning.search import Search
 from permanence.arena.worlds import load_world
 from permanence.models.balls import ball_info
 from permanence.models.stove.model import Stove
+
+PLANNING = "stove_planning --episodes 2 --frames 5 --iterations 2"
 
 
 def test_search_accepts_a_small_cost_now_to_escape_a_trap():
@@ -34,11 +36,12 @@ def test_idle_policies_collide_as_often_as_in_the_authors_simulator():
         assert 100 * play(world, policy, 150, 100, "val").collisions.mean() == pytest.approx(expected, rel=0.2)
 
 
-def test_searching_the_true_or_the_learned_world_avoids_collisions():
+@pytest.mark.parametrize(("episodes", "frames"), [(16, 16), pytest.param(24, 40, marks=pytest.mark.long)])
+def test_searching_the_true_or_the_learned_world_avoids_collisions(episodes, frames):
     world, search = load_world("avoidance"), Search(iterations=8, lookahead=8)
     model = Stove.from_weights(None, ball_info("avoidance", "avoidance", 3, 32), "cpu")
     still, true, learned = (
-        play(world, policy, 24, 40, "val").collisions.sum()
+        play(world, policy, episodes, frames, "val").collisions.sum()
         for policy in (
             policies.stand_still,
             policies.search_true_world(world, search),
@@ -55,18 +58,18 @@ def test_searching_the_true_or_the_learned_world_avoids_collisions():
         ("stove_rollout --episodes 2", "stove", ["rollout-billiards.png", "rollout-billiards.gif"]),
         ("stove_energy --episodes 2 --frames 20", "truth", ["energy.png"]),
         ("stove_chaos --episodes 2", "noise 1e-13", ["chaos.png"]),
-        (
-            "stove_planning --episodes 2 --frames 5 --iterations 2 --ppo-steps 1",
-            "ppo_frames",
-            ["planning.png", "planning.gif"],
-        ),
+        (f"{PLANNING} --policy still --policy mcts_stove", "mcts_stove", ["planning.png", "planning.gif"]),
+        pytest.param(f"{PLANNING} --ppo-steps 1", "ppo_frames", ["planning.png"], marks=pytest.mark.long),
     ],
 )
-def test_an_experiment_prints_its_table_and_draws(command, row, pictures, tmp_path):
-    arguments = [sys.executable, "-m", *f"eval.{command}".split(), "--out", tmp_path]
-    done = subprocess.run(arguments, capture_output=True, text=True, cwd=tmp_path)
-    assert done.returncode == 0, done.stderr
-    assert any(line.startswith(row) for line in done.stdout.splitlines())
+def test_an_experiment_prints_its_table_and_draws(command, row, pictures, tmp_path, monkeypatch, capsys):
+    module, *arguments = command.split()
+    monkeypatch.setattr(sys, "argv", [module, *arguments, "--out", str(tmp_path)])
+    with pytest.raises(SystemExit) as stopped:
+        runpy.run_module(f"eval.{module}", run_name="__main__")
+    printed = capsys.readouterr()
+    assert stopped.value.code == 0, printed.err
+    assert any(line.startswith(row) for line in printed.out.splitlines())
     for name in pictures:
         with Image.open(tmp_path / name) as picture:
             assert np.asarray(picture.convert("L")).std() > 5

@@ -100,13 +100,22 @@ def test_the_shipped_weights_beat_straight_lines(world, bar):
         assert results["stove"]["metrics"][score]["mean"] < bar * results["linear"]["metrics"][score]["mean"]
 
 
+class Backdrop:
+    """Draws no object at all, which is already enough to beat copying in PSNR."""
+
+    def predict(self, context):
+        colours = np.median(context.frames[:, -1, 0], axis=1).astype(np.uint8)
+        return np.tile(colours[:, None, None, None], (1, context.horizon, *context.frames.shape[2:4], 1))
+
+
 @pytest.mark.parametrize("assets", ["builtin", "ycb"])
 def test_the_shipped_weights_draw_the_3d_scenes(request, assets):
     if assets == "ycb":
         request.getfixturevalue("ycb")
-    results = permanence.evaluate("stove", assets=assets, split="val", episodes=32)
-    assert results["stove"]["metrics"]["psnr"]["mean"] > results["copy_last"]["metrics"]["psnr"]["mean"]
-    assert np.isfinite(results["stove"]["metrics"]["permanence"]["mean"])
+    results = permanence.evaluate({"stove": "stove", "blank": Backdrop}, assets=assets, split="val", episodes=16)
+    stove, blank = (results[name]["metrics"] for name in ("stove", "blank"))
+    assert stove["detection_rate"]["mean"] > blank["detection_rate"]["mean"] + 0.25
+    assert stove["psnr"]["mean"] > results["copy_last"]["metrics"]["psnr"]["mean"]
 
 
 def test_a_model_of_another_world_is_refused():

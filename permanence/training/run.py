@@ -17,6 +17,7 @@ from permanence.models.weights import WEIGHTS_FILE, find_weights, load_weights
 from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_checkpoint
 from permanence.training.config import load_config
 from permanence.training.loop import Run, seed_everything
+from permanence.training.soap import Soap
 from permanence.training.sources import ball_sources, find_balls, rendered_sources, stored_sources
 from permanence.training.team import join_team
 
@@ -86,7 +87,7 @@ def train(
         network.first_stage = config.first_stage
         if config.start_from:
             _start_from(network, Path(config.start_from).expanduser())
-        optimiser = torch.optim.AdamW(
+        optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             network.parameters(),
             config.learning_rate,
             (0.9, config.square_decay),
@@ -94,6 +95,10 @@ def train(
             amsgrad=config.amsgrad,
             fused=True,
         )
+        if config.optimiser == "soap":
+            optimiser = Soap(
+                network.parameters(), config.learning_rate, (0.9, config.square_decay), config.weight_decay
+            )
         identity = {"model": cls.family or cls.__name__, "data": sources.identity, "seed": seed}
         settings = json.loads(
             json.dumps(identity | {"options": config.model} | config.model_dump(exclude={"model", *FREE_SETTINGS}))

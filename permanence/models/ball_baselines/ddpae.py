@@ -5,12 +5,11 @@ from torch import Tensor, nn
 
 from permanence.models.ball_baselines import parts
 from permanence.models.ball_baselines.discovery import LOOK, Discovery, look_around
+from permanence.models.ball_baselines.parts import OFFSET_SCALE
 from permanence.models.balls import require_unsteered
 from permanence.models.clips import Clips, as_frames, grey
 from permanence.models.interface import Context, DataInfo
 from permanence.models.trainable import Trainable
-
-OFFSET_SCALE = 0.1  # the deviation of the prior over a pose's change from one frame to the next
 
 
 class DDPAE(Trainable):
@@ -27,26 +26,35 @@ class DDPAE(Trainable):
         rollout: int = 10,
         pixel_deviation: float = 0.3,
         aided: bool = False,
+        inertia: bool = False,
+        centred: bool = False,
+        pace: float = 1.0,
     ) -> None:
-        """The clips that it trains on grow from one frame to the context and `rollout` predicted frames."""
+        """Its clips grow from one frame to the context and `rollout` predicted frames, sooner at a higher `pace`.
+
+        With `inertia`, it predicts departures from straight motion, and its recurrences follow the means, since a
+        sample's noise would be carried on as speed. `centred` is as in `GlimpseDecoder`.
+        """
         super().__init__(data)
         require_unsteered(data, "ddpae")
         objects = len(data.object_names)
         self.glimpse, self.rollout, self.pixel_deviation = glimpse, rollout, pixel_deviation
+        self.inertia, self.pace = inertia, pace
         self.discovery = Discovery(objects, data.size, 2 * hidden, aided)
         self.encode_glimpse = nn.Sequential(nn.Linear(glimpse**2, 2 * hidden), nn.ELU())
         self.content = nn.Linear(2 * hidden, 2 * content)
-        self.decoder = parts.GlimpseDecoder(content, 2 * hidden, glimpse, data.size)
+        self.decoder = parts.GlimpseDecoder(content, 2 * hidden, glimpse, data.size, centred)
         self.encode_look = nn.Sequential(nn.Linear(LOOK**2, hidden), nn.ELU())
         self.encoder, self.seen_offset = nn.LSTMCell(2 * hidden + 6, hidden), nn.Linear(hidden, 6)
-        self.interact = parts.mlp(2 * hidden + 3, hidden, hidden)
+        self.interact = parts.mlp(2 * hidden + (6 if inertia else 3), hidden, hidden)
         self.predictor, self.next_offset = nn.LSTMCell(hidden + 6, hidden), nn.Linear(hidden, 6)
 
     def loss(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The negative ELBO of a frame, reconstructed or predicted."""
         context = int(batch["context"])
         longest = context + self.rollout
-        length = min(1 + int(longest * max(self.progress - 0.2, 0) * 2), longest) if self.training else longest
+        grown = 1 + int(longest * max(self.pace * self.progress - 0.2, 0) * 2)
+        length = min(grown, longest) if self.training else longest
         images = grey(torch.cat([Clips(batch["rgb"], length).of(batch["rgb"]) for _ in range(longest // length)]))
         poses, content, kl = self._run(images[:, :context], max(length - context, 0), sample=True)
         frames = images.shape[:2].numel()
@@ -71,21 +79,28 @@ class DDPAE(Trainable):
         """The (B, T + horizon, O, 3) poses, the (B, O, content) codes, and the summed KL."""
         pose, pose_belief = self.discovery(images[:, 0], sample)
         poses, offset, kl = [pose], torch.zeros_like(pose), parts.standard_divergence(pose_belief).sum()
+        if self.inertia:
+            pose = pose_belief.mean
         blank = pose.new_zeros(pose.shape[:2].numel(), self.encoder.hidden_size)
         memory, seen = (blank, blank), images.shape[1]
         for frame in range(1, seen + horizon):
-            state, motion = memory[0].unflatten(0, pose.shape[:2]), torch.cat([pose, offset / OFFSET_SCALE], dim=2)
+            state, motion = memory[0].unflatten(0, pose.shape[:2]), parts.motion_inputs(pose, offset, self.inertia)
             if frame < seen:
                 # The recurrence runs over time, and from each component to the next.
                 inputs = [self.encode_look(look_around(images[:, frame], pose)), state.roll(1, dims=1), motion]
                 cell, head = self.encoder, self.seen_offset
             else:
-                inputs, cell, head = [self._messages(state, pose), motion], self.predictor, self.next_offset
+                inputs = [self._messages(state, motion if self.inertia else pose), motion]
+                cell, head = self.predictor, self.next_offset
             memory = cell(torch.cat(inputs, dim=2).flatten(0, 1), memory)
             belief = parts.as_gaussian(head(memory[0]).unflatten(0, pose.shape[:2]), OFFSET_SCALE)
+            if self.inertia and frame >= seen:
+                belief = parts.carried_on(belief, offset)
             kl = kl + parts.standard_divergence(belief, OFFSET_SCALE).sum()
-            offset = belief.sample() if sample else belief.mean
-            poses.append(pose := pose + offset)
+            drawn = belief.sample() if sample else belief.mean
+            poses.append(poses[-1] + drawn)
+            offset = belief.mean if self.inertia else drawn
+            pose = pose + offset if self.inertia else poses[-1]
 
         seen_poses = torch.stack(poses[:seen], dim=1).detach()
         glimpses = parts.glimpses_at(images.flatten(0, 1), seen_poses.flatten(0, 1), self.glimpse)
@@ -93,8 +108,8 @@ class DDPAE(Trainable):
         kl = kl + parts.standard_divergence(content).sum()
         return torch.stack(poses, dim=1), content.sample() if sample else content.mean, kl
 
-    def _messages(self, state: Tensor, pose: Tensor) -> Tensor:
-        """What each component makes of the others' states."""
+    def _messages(self, state: Tensor, place: Tensor) -> Tensor:
+        """What each component makes of the others' states, and of their places relative to its own."""
         shifts = range(1, state.shape[1])
-        pairs = [torch.cat([state, state.roll(s, dims=1), pose.roll(s, dims=1) - pose], dim=2) for s in shifts]
+        pairs = [torch.cat([state, state.roll(s, dims=1), place.roll(s, dims=1) - place], dim=2) for s in shifts]
         return self.interact(torch.stack(pairs)).sum(dim=0)

@@ -6,11 +6,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from permanence.models.stove.boxes import cut, paste
+from permanence.models.stove.boxes import cut, paste, pixel_centres
+from permanence.models.stove.dynamics import USUAL_DISTANCE, USUAL_SPEED
 from permanence.models.stove.gaussians import Gaussian
 
 SMALLEST_DEVIATION = 1e-3
 WIDTHS = (0.1, 0.6)  # of a box, as a share of the image's side
+OFFSET_SCALE = 0.1  # a usual change of pose from one frame to the next
 
 
 def mlp(*sizes: int) -> nn.Sequential:
@@ -44,14 +46,28 @@ def as_poses(boxes: Tensor) -> Tensor:
     return torch.cat([share.logit(eps=1e-4), boxes[..., 2:]], dim=-1)
 
 
+def motion_inputs(pose: Tensor, offset: Tensor, inertia: bool) -> Tensor:
+    """(..., 6), for a network. With `inertia` they are in the units of STOVE's, in which a wall is a sharp edge."""
+    if not inertia:
+        return torch.cat([pose, offset / OFFSET_SCALE], dim=-1)
+    return torch.cat([pose[..., :1], pose[..., 1:] / USUAL_DISTANCE, offset / USUAL_SPEED], dim=-1)
+
+
+def carried_on(change: Gaussian, offset: Tensor) -> Gaussian:
+    """The next offset, as a change to the last. A box keeps moving, but does not keep growing."""
+    return Gaussian(change.mean + functional.pad(offset[..., 1:], (1, 0)), change.deviation)
+
+
 def glimpses_at(images: Tensor, poses: Tensor, side: int, zoom: float = 1.0) -> Tensor:
     """(N, 1, R, R) images and (N, O, 3) poses to (N, O, side²)."""
     return cut(images, as_boxes(poses), side, zoom).flatten(2)
 
 
 class GlimpseDecoder(nn.Module):
-    def __init__(self, code: int, hidden: int, side: int, resolution: int) -> None:
+    def __init__(self, code: int, hidden: int, side: int, resolution: int, centred: bool = False) -> None:
+        """`centred` puts a patch's centre of mass at the pose. Otherwise a code can draw its object off to one side."""
         super().__init__()
+        self.centred = centred
         self.layers, self.side, self.resolution = mlp(code, hidden, side**2), side, resolution
         # A soft blob to start from gives each box a gradient towards what is bright.
         steps = torch.linspace(-1, 1, side).square()
@@ -60,4 +76,13 @@ class GlimpseDecoder(nn.Module):
     def forward(self, codes: Tensor, poses: Tensor) -> Tensor:
         """Each object's patch pasted at its pose, and all summed: (..., O, code) and (..., O, 3) to (..., 1, R, R)."""
         patches = (self.layers(codes).unflatten(-1, (1, self.side, self.side)) + self.template).sigmoid()
-        return paste(patches, as_boxes(poses), self.resolution).sum(dim=-4)
+        boxes = as_boxes(poses)
+        if self.centred:
+            boxes = boxes - functional.pad(boxes[..., :1] * _centres_of_mass(patches), (2, 0))
+        return paste(patches, boxes, self.resolution).sum(dim=-4)
+
+
+def _centres_of_mass(patches: Tensor) -> Tensor:
+    """(..., 1, side, side) to (..., 2), where a patch spans −1 to 1."""
+    profiles = torch.cat([patches.sum(dim=-2), patches.sum(dim=-1)], dim=-2)
+    return profiles @ pixel_centres(patches.shape[-1], patches) / (profiles.sum(dim=-1) + 1e-6)

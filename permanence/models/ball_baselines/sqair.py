@@ -7,13 +7,12 @@ from torch import Tensor, nn
 
 from permanence.models.ball_baselines import parts
 from permanence.models.ball_baselines.discovery import LOOK, Discovery, look_around
+from permanence.models.ball_baselines.parts import OFFSET_SCALE
 from permanence.models.balls import require_unsteered
 from permanence.models.clips import Clips, as_frames, grey
 from permanence.models.interface import Context, DataInfo
 from permanence.models.stove.gaussians import Gaussian
 from permanence.models.trainable import Trainable
-
-OFFSET_SCALE = 0.1  # a usual change of pose from one frame to the next
 
 
 class Objects(NamedTuple):
@@ -38,14 +37,21 @@ class SQAIR(Trainable):
         clip: int = 10,
         pixel_deviation: float = 0.3,
         aided: bool = False,
+        inertia: bool = False,
+        centred: bool = False,
+        pace: float = 1.0,
     ) -> None:
-        """The clips that it trains on grow from one frame to `clip` frames."""
+        """The clips that it trains on grow from one frame to `clip` frames, and do so sooner at a higher `pace`.
+
+        With `inertia`, the prior predicts departures from straight motion. `centred` is as in `GlimpseDecoder`.
+        """
         super().__init__(data)
         require_unsteered(data, "sqair")
         self.glimpse, self.clip, self.pixel_deviation = glimpse, clip, pixel_deviation
+        self.inertia, self.pace = inertia, pace
         self.discovery = Discovery(len(data.object_names), data.size, hidden, aided)
         self.encode_glimpse = parts.mlp(glimpse**2, hidden, 2 * code)
-        self.decoder = parts.GlimpseDecoder(code, hidden, glimpse, data.size)
+        self.decoder = parts.GlimpseDecoder(code, hidden, glimpse, data.size, centred)
         self.encode_look = nn.Sequential(nn.Linear(LOOK**2, hidden), nn.ELU())
         self.through_time, self.across_objects = nn.GRUCell(hidden + 6, hidden), nn.RNNCell(hidden + 3, hidden)
         self.infer_offset = nn.Linear(2 * hidden, 6)
@@ -53,7 +59,8 @@ class SQAIR(Trainable):
 
     def loss(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The negative ELBO of a frame."""
-        length = min(1 + int(self.clip * max(self.progress - 0.2, 0) * 2.5), self.clip) if self.training else self.clip
+        grown = 1 + int(self.clip * max(self.pace * self.progress - 0.2, 0) * 2.5)
+        length = min(grown, self.clip) if self.training else self.clip
         clips = [Clips(batch["rgb"], length).of(batch["rgb"]) for _ in range(self.clip // length)]
         images = grey(torch.cat(clips))
         objects, _, kl = self._observe(images, sample=True)
@@ -87,7 +94,7 @@ class SQAIR(Trainable):
         for image in images[:, 1:].unbind(1):
             last = frames[-1]
             look = self.encode_look(look_around(image, last.pose))
-            temporal = self.through_time(torch.cat([look, *_motion(last)], dim=2).flatten(0, 1), temporal)
+            temporal = self.through_time(torch.cat([look, self._motion(last)], dim=2).flatten(0, 1), temporal)
             offset_belief = self._offsets(temporal.unflatten(0, look.shape[:2]), last.pose)
             offset = pick(offset_belief)
             code_belief = read_code(image, last.pose + offset)
@@ -106,10 +113,13 @@ class SQAIR(Trainable):
 
     def _expect(self, last: Objects, memory: Tensor | None) -> tuple[Gaussian, Gaussian, Tensor]:
         """The prior over each object's next offset and code, and its memory."""
-        memory = self.prior_cell(torch.cat([*_motion(last), last.code], dim=2).flatten(0, 1), memory)
+        memory = self.prior_cell(torch.cat([self._motion(last), last.code], dim=2).flatten(0, 1), memory)
         outputs = self.prior(memory).unflatten(0, last.pose.shape[:2])
         offset, code = parts.as_gaussian(outputs[..., :6], OFFSET_SCALE), parts.as_gaussian(outputs[..., 6:])
-        return offset, code, memory
+        return parts.carried_on(offset, last.offset) if self.inertia else offset, code, memory
+
+    def _motion(self, objects: Objects) -> Tensor:
+        return parts.motion_inputs(objects.pose, objects.offset, self.inertia)
 
     def _imagine(self, context: Context) -> Objects:
         images = grey(torch.as_tensor(context.frames, device=self.infer_offset.weight.device))
@@ -119,10 +129,6 @@ class SQAIR(Trainable):
             offset, code, memory = self._expect(frames[-1], memory)
             frames.append(Objects(frames[-1].pose + offset.mean, offset.mean, code.mean))
         return _stacked(frames)
-
-
-def _motion(objects: Objects) -> tuple[Tensor, Tensor]:
-    return objects.pose, objects.offset / OFFSET_SCALE
 
 
 def _stacked(frames: list[Objects]) -> Objects:

@@ -1,9 +1,12 @@
 """The variational recurrent network (Chung et al.): one latent vector a frame, and no notion of objects."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from permanence.models.ball_baselines import grid
 from permanence.models.ball_baselines.parts import as_gaussian, mlp
 from permanence.models.balls import require_unsteered
 from permanence.models.clips import Clips, as_frames, grey
@@ -18,6 +21,9 @@ DARK_LOGIT = -3.0  # most pixels are black
 class VRNN(Trainable):
     family = "vrnn"
     worlds = ("balls",)
+    encoder: nn.Module
+    decoder: nn.Module
+    lstm: nn.Module
 
     def __init__(
         self,
@@ -27,15 +33,30 @@ class VRNN(Trainable):
         hidden: int = 256,
         clip: int = 12,
         sample: bool = False,
+        convolutional: bool = False,
     ) -> None:
-        """It trains on `clip` frames in a row, and predicts from the means unless `sample` is on."""
+        """It trains on `clip` frames in a row, and predicts from the means unless `sample` is on.
+
+        With `convolutional`, the sizes are those of each cell of a grid, and what one cell learns of motion serves all.
+        """
         super().__init__(data)
         require_unsteered(data, "vrnn")
         self.clip, self.sample = clip, sample
-        self.encoder = nn.Sequential(nn.Flatten(-3), mlp(data.size**2, hidden, hidden), nn.ELU())
-        self.prior, self.posterior = mlp(memory, hidden, 2 * latent), mlp(memory + hidden, hidden, 2 * latent)
-        self.decoder = nn.Sequential(mlp(memory + latent, hidden, data.size**2), nn.Unflatten(-1, (1, data.size, -1)))
-        self.lstm = nn.LSTMCell(hidden + latent, memory)
+        self.memory_shape = (*[grid.cells(data.size)] * 2, memory) if convolutional else (memory,)
+        if convolutional:
+            features = math.ceil(hidden / 2)
+            self.encoder = grid.Encoder(hidden, features)
+        else:
+            features = hidden
+            self.encoder = nn.Sequential(nn.Flatten(-3), mlp(data.size**2, hidden, hidden), nn.ELU())
+        self.prior, self.posterior = mlp(memory, hidden, 2 * latent), mlp(memory + features, hidden, 2 * latent)
+        if convolutional:
+            self.decoder = grid.Decoder(memory + latent, hidden, data.size)
+            self.lstm = grid.LSTMCell(features + latent, memory)
+        else:
+            as_image = nn.Unflatten(-1, (1, data.size, -1))
+            self.decoder = nn.Sequential(mlp(memory + latent, hidden, data.size**2), as_image)
+            self.lstm = nn.LSTMCell(features + latent, memory)
 
     def loss(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The negative ELBO of a frame, with Bernoulli pixels."""
@@ -48,13 +69,13 @@ class VRNN(Trainable):
 
     @torch.no_grad()
     def predict(self, context: Context) -> Tensor:
-        images = grey(torch.as_tensor(context.frames, device=self.lstm.weight_hh.device))
+        images = grey(torch.as_tensor(context.frames, device=next(self.parameters()).device))
         memory, future = self._observe(images, self.sample)[0], []
         for _ in range(context.horizon):
             prior = as_gaussian(self.prior(memory[0]))
             latent = prior.sample() if self.sample else prior.mean
             future.append(self._logits(memory[0], latent).sigmoid())
-            memory = self.lstm(torch.cat([self.encoder(future[-1]), latent], dim=1), memory)
+            memory = self.lstm(torch.cat([self.encoder(future[-1]), latent], dim=-1), memory)
         return as_frames(torch.stack(future, dim=1))
 
     def _logits(self, output: Tensor, latent: Tensor) -> Tensor:
@@ -62,12 +83,12 @@ class VRNN(Trainable):
 
     def _observe(self, images: Tensor, sample: bool) -> tuple[Memory, Tensor, Tensor, Gaussian]:
         """The last memory; and by frame, the LSTM's output before it, its latent, and that latent's posterior."""
-        blank = images.new_zeros(len(images), self.lstm.hidden_size)
+        blank = images.new_zeros(len(images), *self.memory_shape)
         memory, steps = (blank, blank), []
         for features in self.encoder(images).unbind(1):
-            posterior = as_gaussian(self.posterior(torch.cat([memory[0], features], dim=1)))
+            posterior = as_gaussian(self.posterior(torch.cat([memory[0], features], dim=-1)))
             latent = posterior.sample() if sample else posterior.mean
             steps.append((memory[0], latent, *posterior))
-            memory = self.lstm(torch.cat([features, latent], dim=1), memory)
+            memory = self.lstm(torch.cat([features, latent], dim=-1), memory)
         before, latents, mean, deviation = (torch.stack(part, dim=1) for part in zip(*steps, strict=True))
         return memory, before, latents, Gaussian(mean, deviation)

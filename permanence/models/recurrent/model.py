@@ -1,5 +1,6 @@
 """Both models: run the posterior over the context, then the prior over the future actions, and decode."""
 
+import math
 from typing import ClassVar
 
 import torch
@@ -8,7 +9,9 @@ from torch.nn import functional
 
 from permanence.errors import PermanenceError
 from permanence.models.interface import Context, DataInfo
+from permanence.models.recurrent import timeline
 from permanence.models.recurrent.dynamics import ACTION_FEATURES, Dynamics, Gaussian, GruDynamics, LstmDynamics
+from permanence.models.recurrent.sprites import SpriteDecoder
 from permanence.models.recurrent.vision import Decoder, Encoder, as_images, background_colour, resized
 from permanence.models.trainable import Trainable
 
@@ -32,32 +35,44 @@ class RecurrentModel(Trainable):
         decoded_past: int = 3,
         decoded_future: int = 5,
         sample: bool = False,
+        sprites: int = 0,
+        sprite_side: int = 8,
+        stride: int = 1,
+        augment: bool = False,
     ) -> None:
-        """Each step decodes only `decoded_past` and `decoded_future` random frames of an episode."""
+        """Each step decodes only `decoded_past` and `decoded_future` random frames of an episode.
+
+        With `sprites` above 0, the decoder pastes so many small pictures instead of drawing with convolutions.
+        The dynamics step `stride` frames at a time. With `augment`, it also trains on reversed and mirrored episodes.
+        """
         super().__init__(data)
         if resolution not in RESOLUTIONS:
             raise PermanenceError(f"model.resolution must be one of {RESOLUTIONS}, not {resolution}.")
+        if stride < 1 or sprites < 0 or sprite_side < 1:
+            raise PermanenceError("model.stride and model.sprite_side must be 1 or more, and model.sprites 0 or more.")
         self.kl_weight, self.decoded, self.sample = kl_weight, (decoded_past, decoded_future), sample
+        self.stride, self.augment = stride, augment
         self.encoder = Encoder(channels, resolution, memory // 2)
         self.embed_action = nn.Linear(len(ACTION_SCALE), ACTION_FEATURES)
         self.dynamics: Dynamics = self.dynamics_class(memory, latent, memory // 2)
-        self.decoder = Decoder(channels, resolution, self.dynamics.decoded_features, memory)
+        shape = resolution, self.dynamics.decoded_features, memory
+        self.decoder = SpriteDecoder(sprites, sprite_side, *shape) if sprites else Decoder(channels, *shape)
 
     def loss(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         """The ELBO of the context, plus the error of the open-loop prediction that is scored."""
-        rgb, context = batch["rgb"], int(batch["context"])
+        rgb, actions, context = self._steps(batch)
         background = background_colour(rgb[:, :context])
         noise = torch.randn(*rgb.shape[:2], self.dynamics.latent_size, device=rgb.device)
         noise[:, context:] = 0
-        states, kl = self._unroll(rgb[:, :context], background, batch["action"], noise)
+        states, kl = self._unroll(rgb[:, :context], background, actions, noise)
 
         order = torch.rand(rgb.shape[:2], device=rgb.device)
         past = order[:, :context].argsort(dim=1)[:, : self.decoded[0]]
         future = context + order[:, context:].argsort(dim=1)[:, : self.decoded[1]]
-        chosen = torch.arange(len(rgb), device=rgb.device)[:, None], torch.cat([past, future], dim=1)
-        drawn = self.decoder(states[chosen], background)
-        truth = as_images(rgb[chosen], drawn.shape[-1]).reshape_as(drawn)
-        errors = LOSS_PIXELS / 2 * (drawn - truth).square().sum(dim=2).mean(dim=(2, 3))
+        chosen = torch.cat([past, future], dim=1)
+        drawn = self.decoder(timeline.picked(states, chosen), background)
+        truth = as_images(timeline.picked(rgb, chosen), drawn.shape[-1]).reshape_as(drawn)
+        errors = LOSS_PIXELS / 2 * 3 * functional.mse_loss(drawn, truth, reduction="none").mean(dim=(2, 3, 4))
         terms = {"reconstruction": errors[:, : past.shape[1]].mean(), "prediction": errors[:, past.shape[1] :].mean()}
         return terms | {"kl": kl, "loss": terms["reconstruction"] / 2 + terms["prediction"] + self.kl_weight * kl}
 
@@ -70,16 +85,33 @@ class RecurrentModel(Trainable):
         if self.sample:
             for row, seed in zip(noise, context.seeds.tolist(), strict=True):
                 row.normal_(generator=torch.Generator().manual_seed(seed))
-        background = background_colour(frames)
-        states, _ = self._unroll(frames, background, actions, noise.to(device))
-        drawn = self.decoder(states[:, frames.shape[1] :], background)
+        background, seen = background_colour(frames), frames.shape[1]
+        past, rollouts = frames[:, (seen - 1) % self.stride :: self.stride], []
+        # Each rollout reaches every `stride`th frame, and together they reach all.
+        for jump in range(1, self.stride + 1):
+            times = timeline.visited(seen, noise.shape[1], self.stride, torch.tensor([jump], device=device))
+            states, _ = self._unroll(past, background, timeline.summed(actions, times), noise.to(device)[:, times[0]])
+            rollouts.append(states[:, past.shape[1] :])
+        drawn = self.decoder(torch.stack(rollouts, dim=2).flatten(1, 2)[:, : noise.shape[1] - seen], background)
         images = resized(drawn.flatten(0, 1), frames.shape[2]).unflatten(0, drawn.shape[:2])
         return images.permute(0, 1, 3, 4, 2).clamp(0, 1)
+
+    def _steps(self, batch: dict[str, Tensor]) -> tuple[Tensor, Tensor, int]:
+        """The frames that the dynamics step through, the actions between them, and how many of them are seen."""
+        rgb, actions, context = batch["rgb"], batch["action"], int(batch["context"])
+        rows = torch.arange(len(rgb), device=rgb.device)
+        times = timeline.visited(context, rgb.shape[1], self.stride, 1 + rows % self.stride)
+        if self.augment and self.training:
+            rgb, actions = timeline.varied(rgb, actions, times)
+        elif self.stride > 1:
+            rgb, actions = timeline.picked(rgb, times), timeline.summed(actions, times)
+        return rgb, actions, math.ceil(context / self.stride)
 
     def _unroll(self, frames: Tensor, background: Tensor, actions: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """What the decoder reads at every frame, seen or not, and the mean KL over the seen ones."""
         dynamics, images = self.dynamics, self.encoder(frames, background).unbind(1)
-        actions = self.embed_action(functional.pad(actions / actions.new_tensor(ACTION_SCALE), (0, 0, 1, 0)))
+        usual = self.stride * actions.new_tensor(ACTION_SCALE)
+        actions = self.embed_action(functional.pad(actions / usual, (0, 0, 1, 0)))
         memory, latent = dynamics.start(noise)
         states, outputs, posteriors = [], [], []
         for frame, action in enumerate(actions.unbind(1)):
