@@ -7,6 +7,7 @@ from support import KINDS, Lookup, arrays_of, held, means, result_of
 import permanence
 from eval.calibration import loose_memories
 from permanence.data.audit import audit
+from permanence.models.registry import TRICKS
 
 
 @pytest.mark.long
@@ -90,7 +91,7 @@ class Costly:
 
 
 def test_the_floor_is_the_best_trick_on_the_same_episodes(cli, orbit_file):
-    results = permanence.evaluate(["backwards", "loop", "first_frame", "mean_frame"], orbit_file, episodes=5)
+    results = permanence.evaluate(list(TRICKS), orbit_file, episodes=5)
     tricks = {name: means(results[name])["choice"] for name in results if name not in ("grey", "amnesic", "oracle")}
     assert results["loop"]["tricks"]["choice"] == pytest.approx(tricks)
     best = max(tricks, key=tricks.get)

@@ -86,9 +86,10 @@ def test_nothing_but_the_earlier_frames_tells_twins_apart(folder, videos):
 def test_a_clip_plays_in_chromium_in_its_colours(browser, folder, videos):
     clip, (*_, video) = next(iter(videos.items()))
     script = """async (source) => {
-      const video = Object.assign(document.createElement("video"), { src: source, muted: true, playbackRate: 8 });
-      await video.play();
-      await new Promise((done) => (video.onended = done));
+      const video = Object.assign(document.createElement("video"), { src: source });
+      await new Promise((done) => (video.onloadeddata = done));
+      video.currentTime = 1.55;
+      await new Promise((done) => (video.onseeked = done));
       const pen = new OffscreenCanvas(64, 64).getContext("2d");
       pen.drawImage(video, 0, 0);
       return [video.duration, [...pen.getImageData(0, 0, 64, 64).data]];

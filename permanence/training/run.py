@@ -22,6 +22,7 @@ from permanence.seeding import seed_everything
 from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_checkpoint
 from permanence.training.config import load_config
 from permanence.training.loop import Run, seed_from
+from permanence.training.soap import Soap
 from permanence.training.sources import Order
 from permanence.training.team import join_team
 from permanence.worlds import kind_named, kind_of_suite
@@ -85,7 +86,7 @@ def train(
         network.first_stage = config.first_stage
         if config.start_from:
             _start_from(network, Path(config.start_from).expanduser())
-        optimiser = torch.optim.AdamW(
+        optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             network.parameters(),
             config.learning_rate,
             (0.9, config.square_decay),
@@ -93,6 +94,10 @@ def train(
             amsgrad=config.amsgrad,
             fused=True,
         )
+        if config.optimiser == "soap":
+            optimiser = Soap(
+                network.parameters(), config.learning_rate, (0.9, config.square_decay), config.weight_decay
+            )
         identity = {"model": cls.family or cls.__name__, "data": sources.identity, "seed": seed}
         settings = json.loads(
             json.dumps(identity | {"options": config.model} | config.model_dump(exclude={"model", *FREE_SETTINGS}))
