@@ -62,9 +62,9 @@ class PastActionsOnly:
     """Scene CCN, which takes the camera to go on as in its last step."""
 
     def __init__(self, data: DataInfo, device: str) -> None:
-        from permanence.models.registry import find_class
+        from permanence.models.scene_ccn.model import SceneCCN
 
-        self.model = find_class("scene_ccn").from_weights(None, data, device)
+        self.model = SceneCCN.from_weights(None, data, device)
         self.supervision = self.model.supervision
 
     def predict(self, context: Context) -> Any:

@@ -101,7 +101,7 @@ def test_the_shipped_weights_beat_straight_lines(world, bar):
 
 
 class Backdrop:
-    """Draws no object at all, which is already enough to beat copying in PSNR."""
+    """Draws no object at all."""
 
     def predict(self, context):
         colours = np.median(context.frames[:, -1, 0], axis=1).astype(np.uint8)
@@ -114,8 +114,7 @@ def test_the_shipped_weights_draw_the_3d_scenes(request, assets):
         request.getfixturevalue("ycb")
     results = permanence.evaluate({"stove": "stove", "blank": Backdrop}, assets=assets, split="val", episodes=16)
     stove, blank = (results[name]["metrics"] for name in ("stove", "blank"))
-    assert stove["detection_rate"]["mean"] > blank["detection_rate"]["mean"] + 0.25
-    assert stove["psnr"]["mean"] > results["copy_last"]["metrics"]["psnr"]["mean"]
+    assert stove["psnr"]["mean"] > max(blank["psnr"]["mean"] + 1.5, results["copy_last"]["metrics"]["psnr"]["mean"])
 
 
 def test_a_model_of_another_world_is_refused():

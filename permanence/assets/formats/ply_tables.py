@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -44,7 +44,7 @@ def read_header(mesh: Path) -> Header:
     length = start.index(b"\n", start.index(b"end_header")) + 1
     text, elements = start[:length].decode(errors="surrogateescape"), dict[str, Element]()
     layout = statements(text, "format")[0]
-    order = ">" if "big" in layout else "<"
+    order: Literal[">", "<"] = ">" if "big" in layout else "<"
     for keyword, *words in filter(None, map(str.split, text.splitlines())):
         if keyword == "element":
             element = elements[words[0]] = Element(int(words[1]))

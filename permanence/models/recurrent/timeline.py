@@ -8,7 +8,7 @@ MIRRORED = (-1, 1, 1, 1, -1, -1)  # an action's signs, once left and right chang
 
 
 def visited(context: int, frames: int, stride: int, first_jumps: Tensor) -> Tensor:
-    """(B, steps) frame numbers, `stride` apart but for the jump out of the last context frame, and none past the end."""
+    """(B, steps) frame numbers, `stride` apart but for the jump out of the last context frame, none past the end."""
     past = torch.arange((context - 1) % stride, context, stride, device=first_jumps.device)
     future = context - 1 + first_jumps[:, None] + torch.arange(0, frames - context, stride, device=first_jumps.device)
     return torch.cat([past.expand(len(future), -1), future.clamp(max=frames - 1)], dim=1)
