@@ -1,6 +1,7 @@
 """Results as plain text, 80 columns wide."""
 
 import textwrap
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -93,8 +94,10 @@ def _notes(board: Board) -> list[str]:
             )
         if within := [one_line(one.name) for one in board.models if one.is_within_floor(name)]:
             notes.append(f"It is not cleared by {', '.join(within)}.")
-    given = [one for one in board.models if one.first.supervision]
-    return notes + [one_line(f"Supervision of {one.name}: {supervision(one)}.") for one in given]
+    given = defaultdict(list)
+    for one in (one for one in board.models if one.first.supervision):
+        given[supervision(one)].append(one.name)
+    return notes + [one_line(f"Supervision of {', '.join(names)}: {what}.") for what, names in given.items()]
 
 
 def grid_table(boards: Sequence[Board], metric: str, corner: str = "", controls: bool = True) -> str:

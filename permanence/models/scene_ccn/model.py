@@ -1,4 +1,4 @@
-"""Scene CCN behind the benchmark's interface. It works from pixels and actions alone."""
+"""Scene CCN behind the benchmark's interface. Once trained, it gets only pixels and actions."""
 
 import hashlib
 
