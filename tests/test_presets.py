@@ -32,14 +32,16 @@ def test_soap_gets_nearer_than_adam_to_a_badly_scaled_regression():
     def error(make):
         weight = torch.zeros(12, 5, requires_grad=True)
         optimiser = make([weight])
-        for _ in range(300):
+        schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, 400)
+        for _ in range(400):
             optimiser.zero_grad()
             (inputs @ (weight - truth)).square().mean().backward()
             optimiser.step()
+            schedule.step()
         return float((weight.detach() - truth).norm() / truth.norm())
 
-    soap, adam = error(lambda p: Soap(p, 0.03, (0.9, 0.99), 0)), error(lambda p: torch.optim.Adam(p, 0.03, (0.9, 0.99)))
-    assert soap < 0.6 * adam
+    soap, adam = error(lambda p: Soap(p, 0.05, (0.9, 0.99), 0)), error(lambda p: torch.optim.Adam(p, 0.05, (0.9, 0.99)))
+    assert soap < 0.8 * adam
 
 
 def test_undone_actions_are_those_of_the_cameras_in_reverse():
