@@ -1,10 +1,11 @@
 """TOML settings that users type: reading, `--set` overrides, and errors that say where the mistake is."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import tomli
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, field_validator
@@ -85,7 +86,7 @@ def validate(kind: type[SomeSettings], document: dict[str, Any], origin: object,
     except ValidationError as error:
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
         path = [part for part in problem["loc"] if isinstance(part, str)]
-        key, place = ".".join(path), f"{origin}{_line(text, path)}"
+        key, place = ".".join(path), f"{origin}{_line(text, problem['loc'])}"
         if problem["type"] != "extra_forbidden":
             reason = problem["msg"].removeprefix("Value error, ")
             subject = f"{key} = {problem['input']!r}: " if path else ""
@@ -100,17 +101,25 @@ def _keys(kind: type[Settings]) -> list[str]:
     keys = []
     for name, field in kind.model_fields.items():
         keys.append(field.alias or name)
-        if isinstance(field.default, Settings):
-            keys += [f"{name}.{key}" for key in _keys(type(field.default))]
+        for table in (field.annotation, *get_args(field.annotation)):
+            if not get_args(table) and isinstance(table, type) and issubclass(table, Settings):
+                keys += [f"{name}.{key}" for key in _keys(table)]
     return keys
 
 
-def _line(text: str, path: list[str]) -> str:
-    table = ""
+def _line(text: str, location: Sequence[str | int]) -> str:
+    """Tables such as [[script]] repeat, and a number in the location says which one is meant."""
+    path, table, repeats = [part for part in location if isinstance(part, str)], "", Counter[str]()
     for number, line in enumerate(text.splitlines(), start=1):
-        if header := re.match(r"\s*\[\s*([\w.-]+)\s*\]", line):
-            table = header[1]
+        if header := re.match(r"\s*\[(\[?)\s*([\w.-]+)\s*\]", line):
+            table = header[2]
+            repeats[table] += bool(header[1])
         assigned = re.match(r"\s*([\w.-]+)\s*=", line)
-        if (header or assigned) and path == ".".join(filter(None, [table, assigned and assigned[1]])).split("."):
+        meant = not repeats[table] or repeats[table] - 1 in location[1:2]
+        if (
+            meant
+            and (header or assigned)
+            and path == ".".join(filter(None, [table, assigned and assigned[1]])).split(".")
+        ):
             return f", line {number}"
     return ""

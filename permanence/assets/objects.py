@@ -1,12 +1,13 @@
 """What an object is before and after preparation. Plain arrays, so that workers need no mesh library."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from permanence.files import atomic
+from permanence.geometry.poses import pose, transform
 
 MIPS = 9  # per level of detail; each has twice the texel area of the one before
 
@@ -33,6 +34,12 @@ class Level:
     texels: np.ndarray  # (N,) uint32, red in the lowest byte
     texel_size: np.ndarray  # () metres, of the finest mip
 
+    def scaled(self, factor: float) -> "Level":
+        charts = self.charts / np.float32([factor, factor, factor, 1])
+        return replace(
+            self, vertices=self.vertices * np.float32(factor), charts=charts, texel_size=self.texel_size * factor
+        )
+
 
 @dataclass(frozen=True)
 class PreparedObject:
@@ -44,6 +51,7 @@ class PreparedObject:
     hull: np.ndarray  # (P, 3): the collision shape's corners
     stand_from_object: np.ndarray  # how it rests on the floor at the origin
     levels: tuple[Level, Level]  # for close views, for far ones
+    scale: float = 1.0  # of the object that is stored at `path`
 
     @cached_property
     def radius(self) -> float:
@@ -53,13 +61,24 @@ class PreparedObject:
     def size(self) -> np.ndarray:
         return np.ptp(self.hull, axis=0)
 
+    @cached_property
+    def standing_hull(self) -> np.ndarray:
+        return transform(self.stand_from_object, self.hull)
+
+    def scaled(self, factor: float, name: str) -> "PreparedObject":
+        stand = pose(self.stand_from_object[:3, :3], self.stand_from_object[:3, 3] * factor)
+        near, far = (level.scaled(factor) for level in self.levels)
+        mass, hull = self.mass * factor**3, self.hull * factor
+        return PreparedObject(name, self.path, mass, hull, stand, (near, far), self.scale * factor)
+
     def parts(self) -> list[Part]:
         """The full mesh. Read on request, because only the reference renderer needs it."""
         with np.load(self.path) as stored:
-            return [
+            parts = [
                 Part(*(stored.get(f"part{index}.{field.name}") for field in fields(Part)))
                 for index in range(stored["parts"])
             ]
+        return [replace(part, vertices=part.vertices * self.scale) for part in parts]
 
     def save(self, parts: list[Part]) -> None:
         arrays = {"mass": self.mass, "hull": self.hull, "stand": self.stand_from_object, "parts": len(parts)}
@@ -84,6 +103,12 @@ class AssetSet:
     fingerprint: str
     objects: tuple[PreparedObject, ...]
     table: PreparedObject | None = None
+    props: int = 0  # how many of the last objects are containers, which a suite brings along
+
+    @property
+    def pool(self) -> tuple[PreparedObject, ...]:
+        """Those that can be cast."""
+        return self.objects[: len(self.objects) - self.props]
 
     @property
     def names(self) -> list[str]:

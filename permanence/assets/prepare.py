@@ -13,19 +13,19 @@ from permanence.assets.simplify import simplify
 from permanence.assets.surface import sample_cloud, weld
 
 FAR_TOLERANCE, NEAR_TOLERANCE = 0.09e-3, 0.05e-3  # mean distance from the full mesh, metres
-TEXELS_PER_DIAGONAL = 320
+TEXELS_PER_DIAGONAL, PLAIN_TEXELS = 320, 128
 FIRST_FAR_MIP = 3
 HULL_DIRECTIONS = 400
 DENSITY = 400.0  # kg/m³ of the convex hull, for objects of unknown mass; typical of packaged food
 
 
-def prepare(name: str, parts: list[Part], mass: float | None, path: Path) -> None:
+def prepare(name: str, parts: list[Part], mass: float | None, path: Path, plain: bool = False) -> None:
     """Writes the prepared object to `path`."""
-    up = recorded_up(parts, mass)
+    up = np.array([0, 0, 1.0]) if plain else recorded_up(parts, mass)
     points = np.concatenate([part.vertices[np.unique(part.faces)] for part in parts])
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     parts = [replace(part, vertices=part.vertices - centre) for part in parts]
-    finest = float(np.linalg.norm(np.ptp(points, axis=0))) / TEXELS_PER_DIAGONAL
+    finest = float(np.linalg.norm(np.ptp(points, axis=0))) / (PLAIN_TEXELS if plain else TEXELS_PER_DIAGONAL)
     cloud = sample_cloud(parts, 0.7 * finest)
     far, near = simplify(*weld(parts), cloud, (FAR_TOLERANCE, NEAR_TOLERANCE))
     baker = Baker(cloud, finest)

@@ -24,6 +24,7 @@ class Source:
     load: Callable[[], list[Part]]
     mass: float | None = None
     files: tuple[Path, ...] = ()
+    plain: bool = False  # it has no fine print, and stands as it is built
 
     @property
     def key(self) -> str:

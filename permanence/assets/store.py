@@ -37,8 +37,9 @@ def _prepare(source: Source) -> PreparedObject:
 
     parts = source.load()
     notice(f"Preparing {source.name} (once)")
-    path = _path(source, estimated=recorded_up(parts, source.mass) is None and not bullet.is_available())
-    prepare(source.name, parts, source.mass, path)
+    known = source.plain or recorded_up(parts, source.mass) is not None or bullet.is_available()
+    path = _path(source, estimated=not known)
+    prepare(source.name, parts, source.mass, path, source.plain)
     return PreparedObject.load(source.name, path)
 
 

@@ -8,13 +8,15 @@ from typing import Any
 from permanence.benchmark.players.entries import Entry, Submission, make_entries
 from permanence.benchmark.results import result_path, suite_folder
 from permanence.benchmark.running.runner import Run, score_task
-from permanence.benchmark.sources import PathLike, expand_suites, generated_task, stored_task
+from permanence.benchmark.sources import PathLike, expand_suites, generated_task, listed, stored_task
+from permanence.benchmark.task import CORE
 from permanence.console import notice
 from permanence.data.spec import DataSpec
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import refuse_existing, refuse_file_suffix
 from permanence.limits import require_within
+from permanence.worlds import world_kinds
 
 MAX_SAMPLES = 1000
 MAX_BATCH_SIZE = 4096
@@ -54,7 +56,7 @@ def evaluate(
     """Scores models beside the controls, and returns what `eval --json` prints.
 
     `model` is what --model takes, a class or a built model; or a list of these; or a dict that names them. The
-    episodes are those of `data`, or else of `suite` (a name, a file, a list or "all"), generated into the cache.
+    episodes are those of `data`, or else of `suite` (a name, a file, a list, "core" or "all"), generated into the cache.
     `predictions` or `answers` were made elsewhere, from what `export` wrote. `horizon` scores fewer frames.
 
     `out` is a folder for the results, where a stopped run resumes. A run that is finished there is refused, or read
@@ -88,7 +90,23 @@ def evaluate(
                 notice(text)
             results = score_task(task, entries, Run(batch_size, folders.get(name), force, pictures, runs_on))
         scores[name] = {key: result.as_json() for key, result in results.items()}
+    if CORE in listed(suite):
+        scores[CORE] = _over_core(scores)
     return scores if len(scores) > 1 else scores[name]
+
+
+def _over_core(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    rules = next(kind for kind in world_kinds() if CORE in kind.groups()).rulebook()
+    suites = [scores[name] for name in rules.core]
+    overall = {
+        model: rules.over_core([results[model]["per_episode"] for results in suites])
+        for model in suites[0]
+        if all(model in results for results in suites)
+    }
+    return {
+        model: {"metrics": {name: summary and summary.model_dump(mode="json") for name, summary in metrics.items()}}
+        for model, metrics in overall.items()
+    }
 
 
 def _submission(**paths: PathLike | None) -> list[Entry]:

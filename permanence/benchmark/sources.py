@@ -19,7 +19,7 @@ def expand_suites(suites: Suites, spec: DataSpec) -> dict[str, DataSpec]:
     """What --suite takes, by each suite's own name."""
     groups = {word: names for kind in world_kinds() for word, names in kind.groups().items()}
     specs: dict[str, DataSpec] = {}
-    for suite in (suite for one in _listed(suites) or [str(spec.suite)] for suite in groups.get(one, [one])):
+    for suite in (suite for one in listed(suites) or [str(spec.suite)] for suite in groups.get(one, [one])):
         name = kind_of_suite(suite).suite_name(own := replace(spec, suite=suite))
         if specs.setdefault(name, own) != own:
             raise PermanenceError(f"{specs[name].suite} and {suite} are both called {name!r}. Give one another `name`.")
@@ -36,11 +36,11 @@ def stored_task(
 ) -> Task:
     """Refuses options for generating that the data contradicts, which would otherwise be ignored in silence."""
     dataset = load(data)
-    other_suite = any(suite != dataset.suite for suite in _listed(suites))
+    other_suite = any(suite != dataset.suite for suite in listed(suites))
     if conflicts := ["--suite"] * other_suite + (spec or DataSpec()).flags_beyond(dataset.options):
         raise PermanenceError(f"{data} is already generated, and {conflicts[0]} asks for other data. Leave out one.")
     return kind_named(dataset.info.world).task(dataset, episodes, Engine())
 
 
-def _listed(suites: Suites) -> list[str]:
+def listed(suites: Suites) -> list[str]:
     return [str(one) for one in (suites if isinstance(suites, list | tuple) else [suites]) if one]

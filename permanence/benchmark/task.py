@@ -13,6 +13,7 @@ import numpy as np
 
 from permanence.benchmark.episodes import Episode
 from permanence.benchmark.requests import Request
+from permanence.benchmark.results.statistics import Scores, Summary, mean_over_suites
 from permanence.benchmark.scores import Metric, Score
 from permanence.data.dataset import Dataset
 from permanence.data.recipe import Recipe
@@ -25,6 +26,7 @@ from permanence.worlds import kind_named
 if TYPE_CHECKING:
     from permanence.benchmark.players import Player
 
+CORE = "core"
 LARGEST_DEFAULT_BATCH = 16
 DEFAULT_BATCH_PIXELS = 2**23
 
@@ -39,12 +41,24 @@ class Rulebook:
     controls: Mapping[str, type]  # rows of every table; each class's docstring defines it to a reader
     tricks: Mapping[str, type] = field(default_factory=dict)  # the best of them sets the floor of each headline
     twin_scores: Mapping[str, str] = field(default_factory=dict)  # by kind of twin
+    core: tuple[str, ...] = ()  # the suites that have one overall figure
     footnote: str = ""  # under the terminal's tables
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         found = (metric for score in self.scores for metric in score.metrics)
         return {metric.name: metric for metric in sorted(found, key=lambda metric: metric.rank)}
+
+    def parts(self, metric: str, among: Collection[str]) -> list[str]:
+        """The scores whose means it is the mean of."""
+        return [name for name, part in self.metrics.items() if part.part_of == metric and name in among]
+
+    def over_core(self, suites: Sequence[Scores]) -> dict[str, Summary | None]:
+        """Each headline's overall figure, from one model's scores on each core suite."""
+        return {
+            name: mean_over_suites([{part: scores[part] for part in self.parts(name, scores)} for scores in suites])
+            for name in self.headlines
+        }
 
     def requests_among(self, methods: Collection[str]) -> list[Request]:
         return sorted((request for request in self.requests if request.method in methods), key=lambda r: r.rank)

@@ -21,7 +21,7 @@ Data = Annotated[Path | None, typer.Option("--data", help="A dataset that exists
 Episodes = Annotated[int | None, typer.Option(help="How many. Default: 1,000, or all of --data.")]
 Samples = Annotated[int, typer.Option(help="Score the mean of this many predictions.")]
 BatchSize = Annotated[int | None, typer.Option(help="Episodes in a call. Default: 16, or fewer if they are large.")]
-Suites = Annotated[list[str] | None, typer.Option("--suite", help="A name, a TOML file, or all. Default: orbit.")]
+Suites = Annotated[list[str] | None, typer.Option("--suite", help="A name, a TOML file, core or all. Default: orbit.")]
 
 
 def parse_model_args(pairs: Sequence[str] | None) -> dict[str, Any]:

@@ -28,6 +28,7 @@ BUILT_IN = {
     "sqair": "permanence.models.ball_baselines.sqair:SQAIR",
     "ddpae": "permanence.models.ball_baselines.ddpae:DDPAE",
 }
+REFERENCES = {"tracker": "permanence.models.tracker:Tracker"}
 ADAPTERS = {
     "vjepa2": "permanence.models.adapters.vjepa2:VJEPA2",
     "dinov2": "permanence.models.adapters.dinov2:DINOv2",
@@ -42,11 +43,16 @@ TRICKS = {
     "mean_frame": "permanence.models.tricks:MeanFrame",
     "nearest_frame": "permanence.models.tricks:NearestFrame",
 }
+CONTAINER_TRICKS = {
+    "last_seen": "permanence.models.tracker:LastSeen",
+    "last_swap": "permanence.models.tracker:LastSwap",
+}
 
 
 def _registered() -> dict[str, str]:
     """A package may have registered a name before we did, and keeps it."""
-    return ADAPTERS | TRICKS | {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)} | BUILT_IN
+    theirs = {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+    return ADAPTERS | REFERENCES | TRICKS | CONTAINER_TRICKS | theirs | BUILT_IN
 
 
 def registered_names() -> list[str]:

@@ -1,4 +1,4 @@
-"""Convex objects on a floor, in PyBullet."""
+"""Convex objects and hollow containers on a floor, in PyBullet."""
 
 import os
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from permanence.geometry.poses import pose
 
 STEPS_PER_SECOND = 240  # at frame rate, fast objects pass through each other
 GRAVITY = 9.81
+STEERED_MASS = 1e4  # so that nothing pushes it aside
 
 
 @cache
@@ -52,8 +53,9 @@ class Simulation:
         self._client = client
         self._call("setGravity", 0, 0, -GRAVITY)
         self._call("setPhysicsEngineParameter", fixedTimeStep=1 / STEPS_PER_SECOND, deterministicOverlappingPairs=1)
-        floor = self._call("createMultiBody", 0, self._call("createCollisionShape", import_pybullet().GEOM_PLANE))
-        self._call("changeDynamics", floor, -1, lateralFriction=friction, restitution=0)
+        plane = self._call("createCollisionShape", import_pybullet().GEOM_PLANE)
+        self._floor = self._call("createMultiBody", 0, plane)
+        self._call("changeDynamics", self._floor, -1, lateralFriction=friction, restitution=0)
 
     def _call(self, function: str, *arguments: Any, **options: Any) -> Any:
         return getattr(import_pybullet(), function)(*arguments, **options, physicsClientId=self._client)
@@ -61,6 +63,32 @@ class Simulation:
     def add(self, hull: np.ndarray, mass: float, world_from_object: np.ndarray, damping: float = 0.0) -> int:
         """A body whose centre of mass is its frame's origin."""
         shape = self._call("createCollisionShape", import_pybullet().GEOM_MESH, vertices=hull.tolist())
+        return self._body(shape, mass, world_from_object, damping, friction=1)
+
+    def add_hollow(
+        self, vertices: np.ndarray, faces: np.ndarray, world_from_object: np.ndarray, friction: float
+    ) -> int:
+        """A container that collides by its very triangles. It goes only where `steer` takes it."""
+        mesh = {"vertices": vertices.tolist(), "indices": faces.ravel().tolist()}
+        shape = self._call("createCollisionShape", import_pybullet().GEOM_MESH, **mesh)
+        body = self._body(shape, STEERED_MASS, world_from_object, 0, friction)
+        self._call("changeDynamics", body, -1, localInertiaDiagonal=[STEERED_MASS] * 3)
+        self._call("setCollisionFilterPair", body, self._floor, -1, -1, 0)
+        self._call("setPhysicsEngineParameter", contactERP=0.35)  # by default, what falls stays sunk in for frames
+        return body
+
+    def steer(self, body: int, track: np.ndarray) -> None:
+        """Takes a step between every two of these poses. Contacts need the body's velocity as well as its place."""
+        turns = scipy.spatial.transform.Rotation.from_matrix(track[:, :3, :3])
+        spins = (turns[1:] * turns[:-1].inv()).as_rotvec() * STEPS_PER_SECOND
+        velocities = np.diff(track[:, :3, 3], axis=0) * STEPS_PER_SECOND + [0, 0, GRAVITY / STEPS_PER_SECOND]
+        rows = track[:, :3, 3], turns.as_quat(), velocities, spins
+        for place, turn, velocity, spin in zip(*(row.tolist() for row in rows), strict=False):
+            self._call("resetBasePositionAndOrientation", body, place, turn)
+            self._call("resetBaseVelocity", body, velocity, spin)
+            self._call("stepSimulation")
+
+    def _body(self, shape: int, mass: float, world_from_object: np.ndarray, damping: float, friction: float) -> int:
         rotation = scipy.spatial.transform.Rotation.from_matrix(world_from_object[:3, :3])
         body = self._call(
             "createMultiBody",
@@ -70,7 +98,7 @@ class Simulation:
             baseOrientation=rotation.as_quat().tolist(),  # both use xyzw
         )
         options = {"linearDamping": damping, "angularDamping": damping, "restitution": 0, "collisionMargin": 0}
-        self._call("changeDynamics", body, -1, lateralFriction=1, **options)
+        self._call("changeDynamics", body, -1, lateralFriction=friction, **options)
         return body
 
     def push(self, body: int, velocity: np.ndarray) -> None:

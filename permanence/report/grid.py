@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from permanence.benchmark.scores import Metric
+from permanence.benchmark.task import CORE
+from permanence.report.core import MEANING, core_boards
 from permanence.report.grouping import Board
 from permanence.report.standings import Standing
 from permanence.report.tables import (
@@ -19,17 +21,18 @@ from permanence.report.tables import (
 )
 
 
-def score_grid(boards: Sequence[Board], titles: Sequence[str] = (), controls: bool = False) -> Table:
+def score_grid(boards: Sequence[Board], controls: bool = False) -> Table:
     """Boards of one kind of world, with a block of rows for each headline."""
-    rules, rows = boards[0].rulebook, []
+    rules, rows, columns = boards[0].rulebook, [], [*core_boards(boards), *boards]
     for name in rules.headlines:
-        if block := metric_rows(boards, rules.metrics[name], controls):
+        if block := metric_rows(columns, rules.metrics[name], controls):
             rows += [Row(column_title(rules.metrics[name])), *block]
     caption = [" ".join(f"{rules.metrics[name].title}: {rules.metrics[name].meaning}" for name in rules.headlines)]
     caption += [INTERVALS, "The best model is in bold."]
     caption += [FLOORS] * any(board.floor(name) for board in boards for name in rules.headlines)
+    caption += [MEANING.format(core=CORE, suites=", ".join(rules.core))] * (len(columns) > len(boards))
     caption += [f"Episodes: {_episodes(boards)}."]
-    return Table(["model", *(titles or (board.title for board in boards))], rows, "Models by suite", " ".join(caption))
+    return Table(["model", *(board.title for board in columns)], rows, "Models by suite", " ".join(caption))
 
 
 def metric_rows(boards: Sequence[Board], metric: Metric, controls: bool) -> list[Row]:

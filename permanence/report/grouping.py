@@ -88,7 +88,10 @@ def make_boards(results: Iterable[Result | Found], apart: bool = False) -> list[
         _require_comparable([result for result, _ in group])
         notes = [assets] * any(other[0] == world and other[2] != assets for other in groups)
         if any(other[1] == suite and other[3] != context for other in groups):
-            notes.append(f"{group[0][0].suite_hidden_frames} hidden")
+            first = group[0][0]
+            notes.append(
+                f"{first.suite_hidden_frames} hidden" if first.suite_swaps is None else f"{first.suite_swaps} swaps"
+            )
         notes += ["see-through"] * see_through
         title = one_line(f"{suite} ({', '.join(notes)})" if notes else suite)
         boards.append(Board(title, sorted(pool(group, apart), key=_rank)))

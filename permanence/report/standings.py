@@ -79,8 +79,7 @@ class Standing:
         return summary.mean if summary else None
 
     def parts(self, metric: str) -> list[str]:
-        """The scores whose means it is the mean of."""
-        return [name for name, part in self.rulebook.metrics.items() if part.part_of == metric and name in self.scores]
+        return self.rulebook.parts(metric, self.scores)
 
     def overall(self, metric: str) -> Summary | None:
         """Also where the suite doesn't give the metric by that name, but gives its parts."""

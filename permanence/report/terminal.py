@@ -8,6 +8,7 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from permanence.benchmark.scores import Metric
+from permanence.report.core import core_boards
 from permanence.report.grid import metric_rows
 from permanence.report.grouping import Board, by_world, one_line
 from permanence.report.standings import Standing
@@ -45,7 +46,7 @@ def all_tables(boards: Sequence[Board]) -> str:
     """Each board's scores, and a grid of the headlines where there are several."""
     parts = [score_tables(board) for board in boards]
     for peers in (peers for peers in by_world(boards) if len(peers) > 1):
-        parts += filter(None, (grid_table(peers, name) for name in peers[0].rulebook.headlines))
+        parts += filter(None, (grid_table([*core_boards(peers), *peers], name) for name in peers[0].rulebook.headlines))
     return "\n\n\n".join(parts)
 
 

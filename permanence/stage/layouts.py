@@ -1,6 +1,7 @@
 """Who stands where at the key frame."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,20 +16,21 @@ SMALLEST_OCCLUDER = 0.6  # of the target's height: being nearer cannot make up f
 
 
 class Placer:
-    def __init__(self, layout: Layout, assets: AssetSet, count: int) -> None:
-        self.layout, self.assets, self.count = layout, assets, count
-        standing = [item.hull @ item.stand_from_object[:3, :3].T for item in assets.objects]
+    def __init__(self, layout: Layout, assets: AssetSet, count: int, fixed: Sequence[int] = ()) -> None:
+        self.layout, self.assets, self.count, self.fixed = layout, assets, count, fixed
+        standing = [item.hull @ item.stand_from_object[:3, :3].T for item in assets.pool]
         self._heights = np.array([np.ptp(hull[:, 2]) for hull in standing])
         self._reaches = np.array([np.hypot(hull[:, 0], hull[:, 1]).max() for hull in standing])
 
     def cast(self, target: int, rng: np.random.Generator) -> np.ndarray:
-        """Different objects: the target, then one that is tall enough to hide it if any is, then the rest."""
+        """The target and any others that are fixed. Then different objects, first one that is tall enough to hide it."""
         order = rng.permutation(len(self._heights))
-        others = order[order != target]
+        given = [target, *self.fixed[1:]]
+        others = order[[item not in given for item in order.tolist()]]
         if len(others):
             occluder = np.argmax(self._heights[others] >= SMALLEST_OCCLUDER * self._heights[target])
             others[0], others[occluder] = others[occluder], others[0]
-        return np.array([target, *others[: self.count - 1]])
+        return np.array([*given, *others[: self.count - len(given)]])
 
     def place(self, cast: np.ndarray, eye: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """(O, 4, 4) world from object, for a camera at `eye` on the +X axis."""

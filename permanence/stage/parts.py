@@ -4,9 +4,10 @@ from collections.abc import Callable, Collection
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from permanence.limits import MAX_SLOTS
+from permanence.assets.containers import SHAPES
+from permanence.limits import MAX_FRAMES, MAX_SLOTS
 from permanence.settings import Settings
 from permanence.stage.motions import motion_kinds
 
@@ -48,6 +49,7 @@ def draw_signed(rng: np.random.Generator, span: tuple[float, float]) -> float:
 class Objects(Settings):
     count: Annotated[tuple[Count, Count], _RANGE[0], _RANGE[1]] = (3, 3)  # as many as the assets have, in this range
     names: tuple[str, ...] = ()
+    cast: tuple[str, ...] = ()  # the target, then the occluder, then others; the rest are drawn
 
 
 class Drift(Settings):
@@ -91,6 +93,37 @@ class Motion(Settings):
     speed: Range = (0.3, 0.5)  # metres a second
     slant_degrees: Range = (0, 0)  # away from straight across the line of sight
     friction: float = Field(0, ge=0, le=1)
+
+
+class Containers(Settings):
+    """Identical, and in a row. A scripted suite's lengths are for containers 0.2 m wide, and scale with them."""
+
+    shape: Annotated[str, one_of(lambda: SHAPES)] = "cup"
+    object: str = ""  # an object of the asset set to use in the shape's place
+    count: int = Field(3, ge=2, le=8)
+    layers: int = Field(1, ge=1, le=3)  # nested in each place
+    spacing: float = Field(0.24, gt=0, le=2)  # from centre to centre
+    room: float = Field(0.66, ge=0.05, le=1)  # the share of its width that an object may fill
+
+
+Offset = Annotated[float, Field(ge=-5, le=5)]
+
+
+class Step(Settings):
+    do: Literal["hold", "lower", "lift", "swap", "path", "fall", "tip", "drop"]
+    frames: int = Field(ge=1, le=MAX_FRAMES)  # of each swap
+    seen: int = Field(0, ge=0)  # how many of them end the context
+    height: float = Field(0.34, gt=0, le=2)
+    layer: int = Field(0, ge=0)  # which of nested containers moves, from 1 for the innermost; 0 is all
+    through: tuple[tuple[Offset, Offset, Offset], ...] = ()  # towards the camera, outwards and up from its place
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "Step":
+        if self.seen > self.frames or (self.seen and self.do == "swap"):
+            raise ValueError("seen can't be more than frames, and a swap must be seen whole")
+        if (len(self.through) < 2) if self.do == "path" else self.through:
+            raise ValueError("a path, and no other step, takes two or more points in `through`")
+        return self
 
 
 class Rules(Settings):

@@ -9,8 +9,10 @@ import numpy as np
 
 from permanence.assets.objects import AssetSet
 from permanence.geometry.scene import EMPTY
+from permanence.geometry.solids import Solids
 from permanence.render.raster import RasterRenderer
-from permanence.stage.scenario import Scenario
+from permanence.stage.scenario import TARGET, Scenario
+from permanence.stage.scripts.props import surface_points
 from permanence.stage.suite import Suite
 
 PROBE_SIZE = 64
@@ -28,6 +30,7 @@ class Judge:
     def __init__(self, suite: Suite, assets: AssetSet) -> None:
         self.suite, self.assets = suite, assets
         self._probe = RasterRenderer(replace(assets, table=None), suite.pinhole(PROBE_SIZE))
+        self._solids = Solids(surface_points(assets)) if suite.script else None
 
     def episode(self, scenario: Scenario) -> str | None:
         return (
@@ -48,18 +51,29 @@ class Judge:
             or self._hidden_with_margin(scenario)
         )
 
+    def performance(self, scenario: Scenario) -> str | None:
+        """The same for an episode and its twins, so that neither can be told by what it was allowed."""
+        assert scenario.performance and self._solids
+        swaps = [start + frame for start, step in self.suite.steps("swap") for frame in range(0, step.frames, 2)]
+        for slot in range(len(scenario.performance.starts)):
+            one = replace(scenario, roles={TARGET: slot})
+            if failure := self._occlusion(one) or self._seen(one, [0, -1], 1.0) or self._hidden_with_margin(one):
+                return failure
+            if self.suite.hides and swaps and self._coverage(one, swaps)[:, 2].any():
+                return "the script (the objects must be hidden while their containers swap)"
+        if self._solids.first_fault(scenario.scene):
+            return "the script (nothing may pass through anything: see containers.spacing, and each step's height)"
+        return None
+
     def departure(self, scenario: Scenario) -> str | None:
         if self._coverage(scenario, slice(self.suite.key_frame, None))[:, 2].any():
             return "motion.speed (the target must be out of sight for good by the last context frame)"
         return self.touching(scenario) or self._hidden_with_margin(scenario)
 
     def touching(self, scenario: Scenario) -> str | None:
-        """Two objects are apart when some vertical plane passes between them with room to spare.
-
-        What is inside a container counts as part of it.
-        """
+        """Two objects are apart when some vertical plane passes between them with room to spare."""
         scene = scenario.scene
-        slots = [slot for slot, item in enumerate(scene.object_id) if item != EMPTY and slot not in scenario.inside]
+        slots = [slot for slot, item in enumerate(scene.object_id) if item != EMPTY]
         poses = scene.object_pose if scenario.origin else scene.object_pose[:1]
         low, high = np.empty((2, len(poses), len(slots), FLOOR_DIRECTIONS.shape[1]))
         for index, slot in enumerate(slots):

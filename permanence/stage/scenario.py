@@ -1,9 +1,13 @@
 """A scene while it is staged, with the part that each object plays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from permanence.geometry.scene import Scene
+
+if TYPE_CHECKING:
+    from permanence.stage.scripts.performance import Performance
 
 TARGET, OCCLUDER = "target", "occluder"
 
@@ -12,8 +16,8 @@ TARGET, OCCLUDER = "target", "occluder"
 class Scenario:
     scene: Scene
     roles: Mapping[str, int]  # slots by name; an object in the background has none
-    inside: Mapping[int, int] = field(default_factory=dict)  # for a slot, that of the container which holds it
     origin: "Scenario | None" = None  # the same before anything moved
+    performance: "Performance | None" = None  # of a script: which object is in which container, and how they move
 
     @property
     def target(self) -> int:

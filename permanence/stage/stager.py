@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from permanence.assets.objects import AssetSet
-from permanence.errors import PermanenceError
+from permanence.errors import PermanenceError, unknown
 from permanence.geometry.scene import Scene
 from permanence.splits import SPLITS
 from permanence.stage.cameras import draw_camera_path
@@ -34,7 +34,7 @@ class Staged:
 class Stager:
     def __init__(self, suite: Suite, assets: AssetSet, split: str, seed: int) -> None:
         self.suite, self.assets, self.split, self.seed = suite, assets, split, seed
-        self._placer = Placer(suite.layout, assets, slot_count(suite, assets))
+        self._placer = Placer(suite.layout, assets, slot_count(suite, assets), fixed_cast(suite, assets))
         self._judge = Judge(suite, assets)
         self.targets = self._survey()
 
@@ -43,7 +43,7 @@ class Stager:
         rng, looks = (np.random.default_rng([stream, SPLITS.index(self.split), index, self.seed]) for stream in (1, 2))
         target, failures = self.targets[rng.integers(len(self.targets))], Counter[str]()
         while (scenario := self._attempt(target, rng, failures)) is None:
-            if failures.total() >= MAX_TRIES:
+            if failures.total() * self.suite.motion_kind.cost >= MAX_TRIES:
                 raise self._unmet(failures)
         others: dict[str, Scenario | None] = dict.fromkeys(self.suite.twins if twins else ())
         if self.split == "train" and index % EMPTY_TARGET_EVERY == EMPTY_TARGET_EVERY - 1:
@@ -66,9 +66,9 @@ class Stager:
     def _survey(self) -> list[int]:
         """The objects that can be the target. Drawing evenly among them keeps small ones from being favoured."""
         targets, failures = [], Counter[str]()
-        for target in range(len(self.assets.objects)):
+        for target in self._placer.fixed[:1] or range(len(self.assets.pool)):
             rng, successes = np.random.default_rng([0, target]), 0
-            for _ in range(SURVEY_TRIES):
+            for _ in range(SURVEY_TRIES // self.suite.motion_kind.cost):
                 successes += self._attempt(target, rng, failures) is not None
                 if successes == SURVEY_SUCCESSES:
                     targets.append(target)
@@ -107,11 +107,28 @@ class Stager:
         )
 
 
+def fixed_cast(suite: Suite, assets: AssetSet) -> list[int]:
+    names = [item.name for item in assets.pool]
+    if strangers := [name for name in suite.objects.cast if name not in names]:
+        raise unknown("object in objects.cast:", strangers[0], names)
+    return [names.index(name) for name in suite.objects.cast]
+
+
 def slot_count(suite: Suite, assets: AssetSet) -> int:
+    """Without containers."""
     fewest, most = suite.objects.count
-    if len(assets.objects) < fewest:
+    if len(assets.pool) + _repeats(suite) < fewest:
         raise PermanenceError(
-            f"Suite {suite.name!r} needs {fewest} different objects, but the assets have {len(assets.objects)}. "
-            "Add objects, or lower objects.count."
+            f"Suite {suite.name!r} needs {fewest - _repeats(suite)} different objects, but the assets have "
+            f"{len(assets.pool)}. Add objects, or lower objects.count."
         )
-    return min(most, len(assets.objects))
+    return min(most, len(assets.pool) + _repeats(suite))
+
+
+def spare_objects(suite: Suite, assets: AssetSet) -> int:
+    """How many are not in the scene."""
+    return len(assets.pool) + _repeats(suite) - slot_count(suite, assets)
+
+
+def _repeats(suite: Suite) -> int:
+    return len(suite.objects.cast) - len(set(suite.objects.cast))

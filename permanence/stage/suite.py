@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,15 +12,16 @@ from pydantic import Field, model_validator
 from permanence.errors import PermanenceError, unknown
 from permanence.files import shipped
 from permanence.geometry.camera import Pinhole
-from permanence.limits import MAX_FRAMES
+from permanence.limits import MAX_FRAMES, MAX_SLOTS
 from permanence.settings import Settings, apply_overrides, merge, parse_toml, read_text, validate
 from permanence.stage.motions import MotionKind, motion_kinds
-from permanence.stage.parts import Camera, Layout, Motion, Objects, Rules, Scenery, one_of
+from permanence.stage.parts import Camera, Containers, Layout, Motion, Objects, Rules, Scenery, Step, one_of
 from permanence.stage.scenario import OCCLUDER
 from permanence.stage.twins import twin_kinds
 
 SUITE_FORMAT = 1
 USUAL_LEAD_IN = 15
+CORE_SUITES = ("delay", "slide", "removed", "shell", "pair")
 
 
 class Suite(Settings):
@@ -38,9 +40,24 @@ class Suite(Settings):
     motion: Motion = Motion()
     rules: Rules = Rules()
     scenery: Scenery = Scenery()
+    containers: Containers = Containers()
+    script: tuple[Step, ...] = Field((), max_length=100)
+    swaps: int | None = Field(None, ge=0, le=20)  # how often each swap of the script is done; once by default
+
+    @property
+    def timeline(self) -> list[tuple[int, Step]]:
+        """Each step, with the frame that it starts from."""
+        repeats = 1 if self.swaps is None else self.swaps
+        steps = [step for step in self.script for _ in range(repeats if step.do == "swap" else 1)]
+        return list(zip(accumulate((step.frames for step in steps), initial=0), steps, strict=False))
+
+    def steps(self, *kinds: str) -> list[tuple[int, Step]]:
+        return [(start, step) for start, step in self.timeline if step.do in kinds]
 
     @property
     def context(self) -> int:
+        if self.script:
+            return next(1 + start + step.seen for start, step in self.timeline if step.seen)
         return self.given_context or USUAL_LEAD_IN + self.hidden_frames
 
     @property
@@ -68,6 +85,9 @@ class Suite(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> "Suite":
+        self._check_script()
+        if len(self.objects.cast) > self.objects.count[0]:
+            raise ValueError(f"objects.cast names {len(self.objects.cast)} objects, which is more than objects.count")
         if self.frames > MAX_FRAMES:
             raise ValueError(f"context and horizon come to {self.frames} frames; the limit is {MAX_FRAMES}")
         if self.key_frame < 1:
@@ -77,9 +97,30 @@ class Suite(Settings):
         for kind in map(twin_kinds().__getitem__, self.twins):
             if self.motion.kind not in kind.motions:
                 raise ValueError(f"the twin {kind.name} needs motion.kind to be {' or '.join(kind.motions)}")
+            if lack := kind.lack(self):
+                raise ValueError(f"the twin {kind.name} needs {lack}")
         if self.objects.count[0] < 2 and (self.layout.kind == "lined_up" or OCCLUDER in self.motion_kind.roles):
             raise ValueError("an occluder needs objects.count to be at least 2")
         return self
+
+    def _check_script(self) -> None:
+        if bool(self.script) != (self.motion.kind == "scripted"):
+            raise ValueError('a [[script]] and motion.kind = "scripted" go together: start from extends = "shell"')
+        if self.swaps and not any(step.do == "swap" for step in self.script):
+            raise ValueError("swaps needs a script that has a swap step")
+        if not self.script:
+            return
+        containers, objects = self.containers, self.objects.count[1]
+        if self.given_context or sum(bool(step.seen) for step in self.script) != 1:
+            raise ValueError("a script sets the context: leave out `context`, and give exactly one step a `seen`")
+        if any(start >= self.context - 1 for start, _ in self.steps("swap")):
+            raise ValueError("a swap after the step with `seen` could not be predicted")
+        if max(step.layer for step in self.script) > containers.layers:
+            raise ValueError(f"a step's layer is beyond containers.layers ({containers.layers})")
+        if objects > containers.count:
+            raise ValueError(f"objects.count ({objects}) is more than containers.count ({containers.count})")
+        if (slots := objects + containers.count * containers.layers) > MAX_SLOTS:
+            raise ValueError(f"objects and containers come to {slots}; the limit is {MAX_SLOTS}")
 
 
 def suite_names() -> list[str]:

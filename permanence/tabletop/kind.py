@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from permanence.data.manifest import Manifest
 from permanence.data.spec import DataSpec
 from permanence.engines import Engine
-from permanence.stage.suite import load_suite, suite_names
+from permanence.stage.suite import CORE_SUITES, load_suite, suite_names
 from permanence.tabletop.episodes.dataset import SceneDataset
 from permanence.worlds import WorldKind
 
@@ -30,7 +30,8 @@ class Scenes:
         return {name: load_suite(name).description for name in suite_names()}
 
     def groups(self) -> dict[str, list[str]]:
-        return {"all": sorted(suite_names(), key=lambda name: (name != "partial", name != "orbit"))}
+        everything = sorted(suite_names(), key=lambda name: (name != "partial", name != "orbit"))
+        return {"core": list(CORE_SUITES), "all": everything}
 
     def owns_suite(self, suite: str | Path) -> bool:
         return str(suite) in suite_names()

@@ -53,6 +53,7 @@ class Result(BaseModel):
     horizon: int
     suite_hidden_frames: int
     suite_description: str = ""
+    suite_swaps: int | None = None
     device: str | None
     samples: int
     batch_size: int

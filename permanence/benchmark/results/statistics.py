@@ -48,6 +48,16 @@ def summarise(
     return summaries
 
 
+def mean_over_suites(suites: Sequence[Scores]) -> Summary | None:
+    """Each suite counts alike, and within it each score. Episodes are resampled within their suite."""
+    tables = [np.array([np.atleast_2d(np.array(values, float)) for values in scores.values()]) for scores in suites]
+    if any(not len(table) or np.isnan(table).all(axis=(1, 2)).any() for table in tables):
+        return None
+    mean = np.mean([np.nanmean(table, axis=(1, 2)).mean() for table in tables])
+    resampled = np.mean([_resampled_means(table, 1).mean(axis=1) for table in tables], axis=0)
+    return _summary(float(mean), float(np.nanstd(resampled)), resampled, sum(table.shape[2] for table in tables))
+
+
 def _resampled_means(table: np.ndarray, run_stream: int) -> np.ndarray:
     """(RESAMPLES, scores) of (scores, runs, episodes). All scores share each draw, so that their means can be combined.
 

@@ -17,6 +17,7 @@ class MotionKind(ABC):
     name: str
     roles: tuple[str, ...] = (TARGET,)  # those that it needs
     target_remains = True  # so that it can be located
+    cost = 1  # of a try, so that rules which can't be met still end within seconds
 
     @abstractmethod
     def act(self, standing: Scenario, judge: "Judge", rng: np.random.Generator) -> Scenario | str:

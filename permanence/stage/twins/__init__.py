@@ -14,6 +14,7 @@ from permanence.stage.scenario import Scenario
 
 if TYPE_CHECKING:
     from permanence.stage.rules import Judge
+    from permanence.stage.suite import Suite
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Pair:
     twin: Scene
     target: int
     descriptions: Sequence[str]  # by object id
+    suite: "Suite"
+    containers: Sequence[int]  # their slots
 
     def name(self, scene: Scene, slot: int) -> str:
         return f"the {self.descriptions[scene.object_id[slot]]}"
@@ -43,8 +46,15 @@ class TwinKind(ABC):
     rank: int  # its place in tables
     change: str  # what differs, in words
     motions: tuple[str, ...] = ("none", "occluder_crosses", "target_crosses")  # those that it makes sense with
-    spare_objects = 0  # how many it needs that are not in the scene
     changes_others = False  # than the target
+
+    def lack(self, suite: "Suite") -> str | None:
+        """What the suite's file must have for it."""
+        return None
+
+    def is_possible(self, suite: "Suite", spare_objects: int) -> bool:
+        """Where it is not, a dataset goes without this kind."""
+        return True
 
     @abstractmethod
     def candidates(self, scenario: Scenario, judge: "Judge", rng: np.random.Generator) -> Iterator[Scenario]:

@@ -12,6 +12,7 @@ from permanence.stage.twins import Pair, TwinKind, Wording
 
 if TYPE_CHECKING:
     from permanence.stage.rules import Judge
+    from permanence.stage.suite import Suite
 
 TRIES = 8
 
@@ -19,7 +20,9 @@ TRIES = 8
 class Swapped(TwinKind):
     name, score, rank = "swapped", "what", 1
     change = "another object stands in the target's place"
-    spare_objects = 1
+
+    def is_possible(self, suite: "Suite", spare_objects: int) -> bool:
+        return spare_objects > 0
 
     def candidates(self, scenario: Scenario, judge: "Judge", rng: np.random.Generator) -> Iterator[Scenario]:
         scene, target, stands = scenario.scene, scenario.target, judge.assets.stand_from_object

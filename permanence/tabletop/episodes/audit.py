@@ -11,6 +11,7 @@ from permanence.data.recipe import Arrays
 from permanence.errors import PermanenceError
 from permanence.geometry.camera import NEAR_PLANE, pixel_rays, project
 from permanence.geometry.poses import follow_actions, invert, transform
+from permanence.geometry.solids import Solids
 from permanence.stage.suite import parse_suite
 from permanence.stage.twins import twin_kinds
 from permanence.tabletop.episodes.dataset import SceneDataset, scene_in
@@ -42,6 +43,9 @@ class SceneAuditor:
             "depth against poses": self.poses,
             "the target's hiding": self.hiding,
         } | ({"twins": self.twins} if dataset.twin_kinds else {})
+        if self.suite.script:
+            self.solids = Solids(dataset.surface_points())
+            self.checks["nothing passes through anything"] = self.solidity
 
     def completeness(self, episode: Arrays) -> Iterator[str]:
         ids, identity = episode["object_id"], int(episode["episode_id"])
@@ -99,6 +103,12 @@ class SceneAuditor:
             yield f"hidden_frames is {hidden}"
         if (episode["segmentation"][context - hidden : context] == episode["target"] + 1).any():
             yield f"the target shows in the last {hidden} context frames, where hidden_frames says that it does not"
+
+    def solidity(self, episode: Arrays) -> Iterator[str]:
+        twins = {f"twins/{kind}/": f"in the {kind} twin, " for kind in self.dataset.twin_kinds}
+        for prefix, where in ({"": ""} | twins).items():
+            if episode.get(f"{prefix}valid", True) and (fault := self.solids.first_fault(scene_in(episode, prefix))):
+                yield where + fault
 
     def twins(self, episode: Arrays) -> Iterator[str]:
         for kind in self.dataset.twin_kinds:

@@ -8,9 +8,11 @@ import numpy as np
 
 from permanence.data import layout
 from permanence.data.dataset import Dataset
+from permanence.data.hdf5 import explained, open_file
 from permanence.data.recipe import Arrays
 from permanence.errors import PermanenceError
 from permanence.geometry.scene import Scene
+from permanence.geometry.solids import SURFACE_POINTS
 from permanence.models.interface import DataInfo
 
 # N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots.
@@ -41,6 +43,10 @@ class SceneDataset(Dataset):
     def _interpret(self, file: h5py.File) -> layout.Forms:
         layout.require_attributes(self.attrs, ATTRIBUTES)
         self.object_names = _names(self.attrs["object_names"])
+        containers = self.attrs.get("containers", 0)
+        if not isinstance(containers, int) or not 0 <= containers < max(len(self.object_names), 1):
+            raise PermanenceError(f"its attribute 'containers' does not count some of its objects. {layout.REMEDY}")
+        self.first_container = len(self.object_names) - containers  # its object id
         self.twin_kinds = tuple(file.get("twins", {}))
         self.see_through = bool(self.attrs.get("see_through"))
         intrinsics = file.get("intrinsics")
@@ -51,7 +57,15 @@ class SceneDataset(Dataset):
 
     @property
     def info(self) -> DataInfo:
-        return DataInfo(self.suite, self.attrs["assets"], tuple(self.object_names), self.size)
+        return DataInfo(self.suite, self.attrs["assets"], tuple(self.object_names[: self.first_container]), self.size)
+
+    def surface_points(self) -> np.ndarray:
+        """(objects, P, 3), which a dataset with containers has for its audit."""
+        with explained(self._file(0)), open_file(self._file(0)) as file:
+            points = file.get("surface_points")
+            if not isinstance(points, h5py.Dataset) or points.shape != (len(self.object_names), SURFACE_POINTS, 3):
+                raise PermanenceError(f"it lacks the objects' 'surface_points'. {layout.REMEDY}")
+            return points[()]
 
     def read(self, index: int, keys: Iterable[str] | None = None) -> Arrays:
         """Files of release 0.1.0 have no checksums on their small arrays, so the indices among them are checked."""

@@ -57,7 +57,8 @@ class EpisodeMaker:
         scenes |= {
             f"twins/{kind}/rgb": twin for kind, twin in staged.twins.items() if twin and opaque[f"twins/{kind}/valid"]
         }
-        covers, videos = set[int](), {}
+        # Every container counts, or the one that is transparent would give the target away.
+        covers, videos = set((np.flatnonzero(staged.scene.object_id >= len(self.recipe.assets.pool)) + 1).tolist()), {}
         for scene in scenes.values():
             hidden = self.renderer.draw(scene.frames(slice(self.recipe.suite.key_frame, self.recipe.suite.context)))
             covers |= set(np.unique(hidden.segmentation[hidden.amodal >> staged.target & 1 == 1]).tolist())

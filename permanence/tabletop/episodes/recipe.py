@@ -17,7 +17,8 @@ from permanence.errors import PermanenceError, unknown
 from permanence.files import fingerprint
 from permanence.models.interface import DataInfo
 from permanence.render import RENDERERS
-from permanence.stage.stager import slot_count
+from permanence.stage.scripts.props import surface_points, with_containers
+from permanence.stage.stager import fixed_cast, spare_objects
 from permanence.stage.suite import Suite, load_suite
 from permanence.stage.twins import twin_kinds
 from permanence.tabletop.episodes.maker import EpisodeMaker
@@ -39,7 +40,7 @@ class SceneRecipe(Recipe):
 
     @property
     def info(self) -> DataInfo:
-        return DataInfo(self.suite.name, self.assets.name, tuple(self.assets.names), self.size)
+        return DataInfo(self.suite.name, self.assets.name, tuple(item.name for item in self.assets.pool), self.size)
 
     @property
     def frames(self) -> int:
@@ -70,11 +71,16 @@ class SceneRecipe(Recipe):
             "renderer": self.renderer,
             "object_names": json.dumps(self.assets.names),
             "object_sizes": json.dumps([_box(item) for item in self.assets.objects]),
-        } | ({"see_through": 1} if self.see_through else {})
+        } | {
+            key: value
+            for key, value in {"see_through": int(self.see_through), "containers": self.assets.props}.items()
+            if value
+        }
 
     @property
     def constants(self) -> Arrays:
-        return {"intrinsics": self.suite.pinhole(self.size).intrinsics}
+        solids = {"surface_points": surface_points(self.assets)} if self.suite.script else {}
+        return {"intrinsics": self.suite.pinhole(self.size).intrinsics} | solids
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -115,8 +121,11 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     limits.require_within("The image size", size, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
     suite = suite or load_suite(spec.suite, spec.overrides)
     objects = load_assets(spec.assets, suite.objects.names, spec.unit, table=suite.scenery.table)
-    spare = len(objects.objects) - slot_count(suite, objects)
-    possible = tuple(kind for kind in suite.twins if twin_kinds()[kind].spare_objects <= spare)
+    if suite.script:
+        objects = with_containers(objects, suite.containers, spec.unit)
+    fixed_cast(suite, objects)
+    spare = spare_objects(suite, objects)
+    possible = tuple(kind for kind in suite.twins if twin_kinds()[kind].is_possible(suite, spare))
     twins = spec.split != "train" if spec.twins is None else spec.twins
     suite = suite.model_copy(update={"twins": possible})
     return SceneRecipe(suite, objects, spec.split, spec.seed, size, spec.renderer, twins, spec.see_through)

@@ -5,7 +5,8 @@ from permanence.benchmark.requests import Request
 from permanence.benchmark.scores import Score
 from permanence.benchmark.task import Rulebook
 from permanence.discovery import parts_in
-from permanence.models.registry import TRICKS, import_class
+from permanence.models.registry import CONTAINER_TRICKS, TRICKS, import_class
+from permanence.stage.suite import CORE_SUITES
 from permanence.stage.twins import twin_kinds
 from permanence.tabletop.scoring.controls import Amnesic, Grey, Histogram, Mirror
 
@@ -21,7 +22,8 @@ RULEBOOK = Rulebook(
     scores=parts_in(f"{__package__}.scores", Score),  # type: ignore[type-abstract]
     headlines=("choice", "permanence"),
     controls={"grey": Grey, **CHEAP_CONTROLS, "amnesic": Amnesic, "oracle": Oracle},
-    tricks=CHEAP_CONTROLS | {name: import_class(place) for name, place in TRICKS.items()},
+    tricks=CHEAP_CONTROLS | {name: import_class(place) for name, place in (TRICKS | CONTAINER_TRICKS).items()},
     twin_scores={name: kind.score for name, kind in twin_kinds().items()},
+    core=CORE_SUITES,
     footnote="choice and surprise are 0.5 by chance. permanence is 1 for a perfect memory and 0 for none.",
 )

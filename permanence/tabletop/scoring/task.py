@@ -15,12 +15,14 @@ from permanence.data.recipe import Arrays
 from permanence.files import fingerprint
 from permanence.geometry.scene import Scene
 from permanence.models.interface import Context
+from permanence.models.registry import CONTAINER_TRICKS
 from permanence.stage.suite import parse_suite
 from permanence.tabletop.episodes.dataset import ARRAYS, SceneDataset, scene_in
 from permanence.tabletop.scoring.fitting import Fitting
 from permanence.tabletop.scoring.prompts import write_prompt
 
 EPISODE_KEYS = [key for key in ARRAYS if key not in ("depth", "amodal")]
+FEWEST_FRAMES_A_SWAP = 4
 TWIN_KEYS = ("valid", "rgb", "object_id", "object_pose")
 
 
@@ -70,6 +72,7 @@ class SceneTask(Task):
         content = [attrs.get("generator_version"), attrs["assets_fingerprint"], attrs["renderer"], self.twin_kinds]
         setting = fingerprint(suite, content, self.split, self.info.size, self.dataset.see_through)
         about = {"suite_hidden_frames": self.suite.hidden_frames, "suite_description": self.suite.description}
+        about["suite_swaps"] = self.suite.swaps
         return drawing | about | {"setting_fingerprint": setting}
 
     def episode_ids(self) -> list[int]:
@@ -103,6 +106,9 @@ class SceneTask(Task):
             return bool(arrays[f"twins/{kind}/valid"])
         scored = slice(self.context, self.context + self.horizon)
         return not np.array_equal(arrays["rgb"][scored], arrays[f"twins/{kind}/rgb"][scored])
+
+    def containers_in(self, scene: Scene) -> list[int]:
+        return np.flatnonzero(scene.object_id >= self.dataset.first_container).tolist()
 
     def prompt(self, episode: SceneEpisode) -> str:
         return episode.once("prompt", lambda: write_prompt(self, episode))
@@ -138,10 +144,18 @@ class SceneTask(Task):
             )
         if fitting.input_frames == 1 and self.suite.hides and not self.dataset.see_through:
             found.append("sees only the last frame, in which the target is hidden, so it scores chance.")
+        elif fitting.input_frames and (swaps := self.suite.steps("swap")):
+            given = min(step.frames for _, step in swaps) * min(1, (fitting.input_frames - 1) / (self.context - 1))
+            if given < FEWEST_FRAMES_A_SWAP:
+                found.append(
+                    f"sees {given:.1f} frames of each swap, and the reference tracker needs {FEWEST_FRAMES_A_SWAP}. "
+                    "It may be unable to follow the shuffle, whatever its memory."
+                )
         return found
 
     def suits(self, control: str) -> bool:
         possible = {"amnesic": "absent" in self.twin_kinds, "histogram": self.suite.hides and bool(self.twin_kinds)}
+        possible |= dict.fromkeys(CONTAINER_TRICKS, bool(self.suite.steps("swap") and self.twin_kinds))
         return possible.get(control, control in self.rulebook.controls or bool(self.twin_kinds))
 
     def notices(self) -> list[str]:

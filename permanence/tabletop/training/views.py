@@ -39,8 +39,8 @@ class ViewMaker:
         arrays = {key: np.stack([row[key] for row in rows]) for rows in (frames, subjects) for key in rows[0]}
         return arrays | {
             "intrinsics": self.camera.intrinsics.astype(np.float32),
-            "radii": np.array([item.radius for item in self.assets.objects], np.float32),
-            "centre_heights": self.assets.stand_from_object[:, 2, 3].astype(np.float32),
+            "radii": np.array([item.radius for item in self.assets.pool], np.float32),
+            "centre_heights": self.assets.stand_from_object[: len(self.assets.pool), 2, 3].astype(np.float32),
         }
 
     def _subject(self, scene: Scene, slot: int, pair: int, visibility: np.ndarray) -> dict[str, np.ndarray]:
@@ -61,7 +61,7 @@ class ViewMaker:
         }
 
     def _scene(self, rng: np.random.Generator) -> Scene:
-        cast = rng.permutation(len(self.assets.objects))[: 1 + rng.choice(len(COUNT_ODDS), p=COUNT_ODDS)]
+        cast = rng.permutation(len(self.assets.pool))[: 1 + rng.choice(len(COUNT_ODDS), p=COUNT_ODDS)]
         poses = self._placer.place(cast, np.zeros(3), rng)
         # Most cameras look along the line through two objects, so that one covers the other.
         anchor, line = poses[0, :3, 3] * [0.6, 0.6, 0], poses[0, :3, 3] - poses[-1, :3, 3]

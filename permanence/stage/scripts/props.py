@@ -1,0 +1,65 @@
+"""A suite's containers, in a size that fits each object."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from permanence.assets.containers import SHAPES, WIDTH, container_source
+from permanence.assets.objects import AssetSet, PreparedObject
+from permanence.assets.sets import load_assets
+from permanence.assets.store import prepared
+from permanence.assets.surface import interpolate, normals_and_areas, spread_over_faces
+from permanence.errors import PermanenceError
+from permanence.files import fingerprint
+from permanence.geometry.solids import SURFACE_POINTS
+from permanence.stage.parts import Containers
+
+SIZE_STEP = 1.1  # sizes come in steps, so that many objects share few containers
+STEPS_A_LAYER = 2
+
+
+def with_containers(assets: AssetSet, containers: Containers, unit: str | None) -> AssetSet:
+    if containers.object:
+        (model,) = load_assets(assets.name, [containers.object], unit).objects
+    else:
+        model = prepared(container_source(containers.shape))
+    if not (pool := [item for item in assets.objects if item.name != model.name]):
+        raise PermanenceError(f"{model.name} is the container, so objects.names needs another object to put into it.")
+    needed = {math.ceil(math.log(_width_to_hold(item, model, containers) / WIDTH, SIZE_STEP)) for item in pool}
+    steps = sorted({step + STEPS_A_LAYER * layer for step in needed for layer in range(containers.layers)})
+    name = model.name if containers.object else f"green_{containers.shape}"
+    widths = [WIDTH * SIZE_STEP**step for step in steps]
+    props = [model.scaled(wide / width_of(model), f"{name} ({100 * wide:.1f} cm)") for wide in widths]
+    identity = fingerprint(assets.fingerprint, model.path.stem)
+    return replace(assets, fingerprint=identity, objects=(*pool, *props), props=len(props))
+
+
+def containers_for(cast: np.ndarray, assets: AssetSet, containers: Containers) -> list[int]:
+    """The object id of each layer, from the innermost."""
+    ids = np.arange(len(assets.pool), len(assets.objects))
+    widths = np.array([width_of(assets.objects[prop]) for prop in ids])
+    needed = max(_width_to_hold(assets.objects[item], assets.objects[-1], containers) for item in cast)
+    inner = widths[np.argmax(widths >= needed * (1 - 1e-9))]
+    wanted = inner * SIZE_STEP ** (STEPS_A_LAYER * np.arange(containers.layers))
+    return ids[np.abs(widths - wanted[:, None]).argmin(axis=1)].tolist()
+
+
+def width_of(item: PreparedObject) -> float:
+    return float(np.ptp(item.standing_hull[:, :2], axis=0).max())
+
+
+def _width_to_hold(item: PreparedObject, container: PreparedObject, containers: Containers) -> float:
+    across, height = 2 * np.hypot(*item.standing_hull[:, :2].T).max(), item.standing_hull[:, 2].max()
+    headroom = SHAPES[containers.shape].headroom * container.standing_hull[:, 2].max() / width_of(container)
+    return max(across / containers.room, height / headroom)
+
+
+def surface_points(assets: AssetSet) -> np.ndarray:
+    """(objects, P, 3): each hull's corners, and for a container points all over it, inside too."""
+    points = np.array([np.resize(item.hull, (SURFACE_POINTS, 3)) for item in assets.objects], np.float32)
+    for row in range(len(assets.pool), len(points)):
+        mesh, corners = assets.objects[row].levels[1], len(assets.objects[row].hull)
+        faces, weights = spread_over_faces(normals_and_areas(mesh.vertices, mesh.faces)[1], SURFACE_POINTS - corners)
+        points[row, corners:] = interpolate(mesh.vertices, mesh.faces[faces], weights)
+    return points
