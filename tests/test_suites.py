@@ -105,7 +105,7 @@ def test_replaying_the_past_scores_little(generated):
     scores = {name: results[name]["metrics"]["permanence"]["mean"] for name in drawing}
     assert results["oracle"]["tricks"]["permanence"] == pytest.approx(scores)
     # On screen, neither the camera nor the target moves, so remembered pixels are partly right. The docs say so.
-    strong = {"backwards", "first_frame", "loop", "mean_frame"} if recipe.suite.name == "screen" else set()
+    strong = {"backwards", "first_frame", "mean_frame"} if recipe.suite.name == "screen" else set()
     assert {name for name, score in scores.items() if score >= 0.2} == strong
 
 
