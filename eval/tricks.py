@@ -19,15 +19,19 @@ def tricks(
     """Print each trick's choice and twin score on each suite, beside the controls'."""
     from permanence.benchmark.evaluate import evaluate
     from permanence.benchmark.results import results_in
-    from permanence.models.registry import TRICKS
+    from permanence.models.registry import CONTAINER_TRICKS, TRICKS
     from permanence.report.grouping import make_boards
     from permanence.report.terminal import grid_table
-    from permanence.worlds import kind_of_suite
+    from permanence.stage.suite import load_suite
+    from permanence.worlds import kind_named, kind_of_suite
 
     if world := next((name for name in suite or () if not kind_of_suite(name).rulebook().tricks), None):
         raise PermanenceError(f"{world} is a ball world, which has no twins to score. Give a suite such as orbit.")
-    scores = evaluate(list(TRICKS), suite=suite or "all", assets=assets, episodes=episodes, split=split)
-    boards = make_boards(results_in(scores))
+    groups, results = kind_named("scenes").groups(), []
+    for name in (name for word in suite or ["all"] for name in groups.get(word, [word])):
+        models = [*TRICKS, *(CONTAINER_TRICKS if load_suite(name).script else ())]
+        results += results_in(evaluate(models, suite=name, assets=assets, episodes=episodes, split=split))
+    boards = make_boards(results)
     print(grid_table(boards, "choice"), grid_table(boards, "permanence", "twin score"), sep="\n\n", flush=True)
     say_which_objects(assets)
 

@@ -40,9 +40,9 @@ def test_a_moving_track_is_the_least_squares_line():
 def test_evidence_tells_moving_from_standing_despite_an_outlier():
     standing = sightings_of([0.0, 0, 0])
     standing.position[0, 0, -1, 0] += 0.2
-    assert not belief.is_moving(standing, TIMES, UP)
+    assert not belief.is_moving(standing, TIMES, UP, torch.tensor([True]))
     assert belief.standing_track(standing, TIMES).position.norm() < 0.004
-    assert belief.is_moving(sightings_of([0.005, 0, 0]), TIMES, UP)
+    assert belief.is_moving(sightings_of([0.005, 0, 0]), TIMES, UP, torch.tensor([True]))
 
 
 def test_presence_holds_while_hidden_and_falls_when_seen_empty():
@@ -85,7 +85,7 @@ def test_the_shipped_weights_remember(request, assets):
         ("clutter", [], 0.7),
         ("delay", ["hidden_frames=40"], 0.8),
         ("screen", [], 0.7),
-        ("slide", [], 0.4),
+        ("slide", [], 0.5),
         ("removed", [], 0.8),
     ],
 )

@@ -5,6 +5,7 @@ Each is 0.2 m wide, stands at the origin, and faces +X. Its shading is painted o
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,7 +51,7 @@ def _screen() -> list[Part]:
 def _swept(outline: np.ndarray, profile: Profile, light: np.ndarray = TOWARDS_LIGHT) -> list[Part]:
     """The surface between each ring and the next. Its outside is on the right as the profile rises."""
     parts = []
-    for (width, height, colour), (next_width, next_height, _) in zip(profile, profile[1:], strict=False):
+    for (width, height, colour), (next_width, next_height, _) in pairwise(profile):
         rings = [np.c_[outline * w, np.full(len(outline), z)] for w, z in ((width, height), (next_width, next_height))]
         a, b, c, d = rings[0], np.roll(rings[0], -1, axis=0), np.roll(rings[1], -1, axis=0), rings[1]
         corners = np.concatenate(

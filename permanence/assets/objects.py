@@ -35,7 +35,7 @@ class Level:
     texel_size: np.ndarray  # () metres, of the finest mip
 
     def scaled(self, factor: float) -> "Level":
-        charts = self.charts / np.float32([factor, factor, factor, 1])
+        charts = self.charts / np.array([factor, factor, factor, 1], np.float32)
         return replace(
             self, vertices=self.vertices * np.float32(factor), charts=charts, texel_size=self.texel_size * factor
         )

@@ -67,7 +67,18 @@ def memory_chart(boards: Sequence[Board], lines: Mapping[str, Line]) -> tuple[st
 
 
 def save_memory_chart(boards: Sequence[Board], path: Path) -> None:
-    figure, axes, names = _memory_figure(boards, line_styles(boards))
+    _save(*_memory_figure(boards, line_styles(boards)), path)
+
+
+def save_swaps_chart(boards: Sequence[Board], path: Path) -> None:
+    counts = [board.first.suite_swaps or 0 for board in boards]
+    figure, axes, names = _curves(boards, counts, "swaps", "choice", line_styles(boards))
+    axes.set_xticks(counts)
+    axes.set_ylim(0, 1.05)
+    _save(figure, axes, names, path)
+
+
+def _save(figure: Figure, axes: Axes, names: Sequence[str], path: Path) -> None:
     figure.set_size_inches(7, 4)
     legend = figure.legend(axes.lines, map(one_line, names), loc="outside lower center", ncols=3, frameon=False)
     for label in legend.get_texts():
@@ -77,21 +88,27 @@ def save_memory_chart(boards: Sequence[Board], path: Path) -> None:
 
 
 def _memory_figure(boards: Sequence[Board], lines: Mapping[str, Line]) -> tuple[Figure, Axes, list[str]]:
-    curves: dict[str, list[tuple[float, ...]]] = {}
-    metric = memory_metric(boards)
-    for board in boards:
-        for one in board.standings:
-            if (score := one.metrics.get(metric)) and (not one.control or one.name in CHARTED_IN_MEMORY):
-                curves.setdefault(one.name, []).append((board.first.suite_hidden_frames, score.mean, *score.ci95))
-    figure, axes = _blank("frames hidden", metric)
-    for name, points in curves.items():
-        frames, mean, low, high = np.transpose(points)
-        axes.plot(frames, mean, color=lines[name].colour, linestyle=lines[name].style, marker=".")
-        axes.fill_between(frames, low, high, color=lines[name].colour, alpha=0.15, linewidth=0)
     ticks = [board.first.suite_hidden_frames for board in boards]
+    figure, axes, names = _curves(boards, ticks, "frames hidden", memory_metric(boards), lines)
     axes.set_xscale("symlog", base=2, linthresh=1)
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.set_ylim(min(-0.05, axes.get_ylim()[0]), 1.05)
+    return figure, axes, names
+
+
+def _curves(
+    boards: Sequence[Board], places: Sequence[int], across: str, metric: str, lines: Mapping[str, Line]
+) -> tuple[Figure, Axes, list[str]]:
+    curves: dict[str, list[tuple[float, ...]]] = {}
+    for board, place in zip(boards, places, strict=True):
+        for one in board.standings:
+            if (score := one.metrics.get(metric)) and (not one.control or one.name in CHARTED_IN_MEMORY):
+                curves.setdefault(one.name, []).append((place, score.mean, *score.ci95))
+    figure, axes = _blank(across, metric)
+    for name, points in curves.items():
+        along, mean, low, high = np.transpose(points)
+        axes.plot(along, mean, color=lines[name].colour, linestyle=lines[name].style, marker=".")
+        axes.fill_between(along, low, high, color=lines[name].colour, alpha=0.15, linewidth=0)
     return figure, axes, list(curves)
 
 

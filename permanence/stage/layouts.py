@@ -23,7 +23,7 @@ class Placer:
         self._reaches = np.array([np.hypot(hull[:, 0], hull[:, 1]).max() for hull in standing])
 
     def cast(self, target: int, rng: np.random.Generator) -> np.ndarray:
-        """The target and any others that are fixed. Then different objects, first one that is tall enough to hide it."""
+        """The target and any others that are fixed, then different objects: first one tall enough to hide it."""
         order = rng.permutation(len(self._heights))
         given = [target, *self.fixed[1:]]
         others = order[[item not in given for item in order.tolist()]]

@@ -12,9 +12,10 @@ from torch.nn import functional
 
 PRIOR_SPREAD = 10.0  # metres
 SPEED_SPREAD, CLIMB_SPREAD, STILL_SPREAD = 0.02, 1e-4, 1e-7  # metres a frame
+DRAG = 0.0017  # the share of its speed that a sliding object loses each frame
 CORRELATED_FRAMES = 2.0  # neighbouring sightings err alike, so about this many count as one
 OUTLIER_DEVIATIONS, REWEIGHTINGS = 3.0, 3
-MOVING_LOG_ODDS = -8.0
+MOVING_LOG_ODDS, PARALLAX_LOG_ODDS = -0.1, -8.0  # to a moving camera, a wrong distance looks like motion
 PRESENCE_RANGE, EMPTY_EVIDENCE, SIGHTING_EVIDENCE = (-3.0, 6.0), 3.0, 2.0  # log odds
 
 
@@ -30,7 +31,12 @@ class Track(NamedTuple):
     log_evidence: Tensor  # (B, K)
 
     def at(self, times: Tensor) -> Tensor:
-        return self.position[..., None, :] + times[:, None] * self.velocity[..., None, :]
+        return self.position[..., None, :] + slowed(times)[:, None] * self.velocity[..., None, :]
+
+    def shifted(self, deviations: float) -> "Track":
+        """By so many standard deviations of its speed away from the camera, with all that would follow from that."""
+        step = deviations * self.covariance[..., 5] / self.covariance[..., 5, 5:].sqrt()
+        return self._replace(position=self.position + step[..., :3], velocity=self.velocity + step[..., 3:])
 
 
 class Map(NamedTuple):
@@ -38,6 +44,11 @@ class Map(NamedTuple):
     track: Track
     orientation: Tensor  # (B, K, 3, 3) map from upright
     up: Tensor  # (B, 3)
+
+
+def slowed(times: Tensor) -> Tensor:
+    """How many frames' travel at the speed of time zero these times come to."""
+    return -torch.expm1(-DRAG * times) / DRAG
 
 
 def outer(vector: Tensor) -> Tensor:
@@ -59,7 +70,9 @@ def fit_track(sightings: Sightings, times: Tensor, velocity_precision: Tensor, r
         tensor.cpu().double() for tensor in (*sightings, times, velocity_precision)
     )
     identity = torch.eye(3, dtype=torch.float64, device="cpu")
-    design = torch.cat([identity.expand(len(times), 3, 3), times[:, None, None] * identity], dim=-1)  # (T, 3, 6)
+    design = torch.cat(
+        [identity.expand(len(times), 3, 3), slowed(times)[:, None, None] * identity], dim=-1
+    )  # (T, 3, 6)
     prior = position.new_zeros(*position.shape[:2], 6, 6)
     prior[..., :3, :3], prior[..., 3:, 3:] = identity / PRIOR_SPREAD**2, velocity_precision
     weight = position.new_ones(position.shape[:3])
@@ -84,10 +97,13 @@ def standing_track(sightings: Sightings, times: Tensor, reweightings: int = REWE
     return fit_track(sightings, times, torch.eye(3, device=times.device) / STILL_SPREAD**2, reweightings)
 
 
-def is_moving(sightings: Sightings, times: Tensor, up: Tensor) -> Tensor:
+def is_moving(sightings: Sightings, times: Tensor, up: Tensor, camera_moves: Tensor) -> Tensor:
     """(B, K): whether the evidence favours moving steadily along the floor over standing still."""
     moving = track_of(sightings, times, up, torch.tensor(True, device=up.device))
-    return moving.log_evidence + MOVING_LOG_ODDS > standing_track(sightings, times).log_evidence
+    return (
+        moving.log_evidence + torch.where(camera_moves, PARALLAX_LOG_ODDS, MOVING_LOG_ODDS)[:, None]
+        > standing_track(sightings, times).log_evidence
+    )
 
 
 def track_of(sightings: Sightings, times: Tensor, up: Tensor, moves: Tensor) -> Track:

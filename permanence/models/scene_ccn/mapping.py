@@ -13,7 +13,7 @@ from permanence.models.scene_ccn.networks import Networks
 from permanence.models.scene_ccn.observation import FEWEST_PIXELS, Observed, describe, to_cameras, to_map
 from permanence.models.scene_ccn.virtual_camera import project, sample, unproject
 
-CONVINCING_PIXELS = 20.0
+CONVINCING_PIXELS, STILL_CAMERA_METRES = 20.0, 1e-3
 POSE_AGREEMENT, POSE_REWEIGHTINGS = 0.15, 3
 PLACE_PROBES = 0.25 * torch.tensor([[0.0, 0, 0], [0, 1, 0], [0, -1, 0], [0.4, 0, 0], [-0.4, 0, 0]])  # in radii
 PUBLISHED_ACROSS, PUBLISHED_ALONG = 0.005, 0.08
@@ -34,7 +34,8 @@ def build_map(networks: Networks, observed: Observed) -> Map:
     rotations = _fuse_poses(latents, trust[..., None, None] / deviations**3)
     up = _shared_up(rotations, trust, cameras)
     sightings = Sightings(positions, trust[..., None, None] * precision)
-    moves = belief.is_moving(sightings, observed.times, up)
+    camera_moves = cameras[..., :3, 3].abs().amax(dim=(1, 2)) > STILL_CAMERA_METRES
+    moves = belief.is_moving(sightings, observed.times, up, camera_moves)
     track = belief.track_of(sightings, observed.times, up, moves)
     present = belief.presence(trust, _seen_empty(networks, observed, track))
     upright = orientation(torch.stack([up[:, None].expand_as(rotations[..., 0]), rotations[..., 0]], dim=-1))

@@ -18,6 +18,9 @@ from permanence.models.scene_ccn.networks import Networks
 from permanence.models.scene_ccn.observation import Observed, observe
 from permanence.models.trainable import Trainable
 
+MOVING_METRES = 1e-4  # a frame
+GUESSES = (-0.5, 0, 0.5)  # a moving object's speed in depth is never sure, so it is drawn as the mean of three
+
 
 class SceneCCN(Trainable):
     family = "scene_ccn"
@@ -39,7 +42,12 @@ class SceneCCN(Trainable):
         length, size = context.frames.shape[1:3]
         cameras, intrinsics = self._cameras(context)[:, length:], self._tensor(context.intrinsics)
         frames = backdrop(self.networks, observed, world, cameras, intrinsics, size)
-        return paste_objects(self.networks, world, cameras, intrinsics, frames).clamp_(0, 1)
+        unsure = (world.track.velocity.norm(dim=-1) > MOVING_METRES) & (world.presence > 0.5)
+        if not unsure.any():
+            return paste_objects(self.networks, world, cameras, intrinsics, frames).clamp_(0, 1)
+        futures = (world._replace(track=world.track.shifted(deviations)) for deviations in GUESSES)
+        drawn = [paste_objects(self.networks, future, cameras, intrinsics, frames.clone()) for future in futures]
+        return torch.stack(drawn).mean(dim=0).clamp_(0, 1)
 
     @torch.no_grad()
     def locate(self, context: Context) -> dict[str, Tensor]:

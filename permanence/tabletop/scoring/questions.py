@@ -28,7 +28,7 @@ def questions_of(task: SceneTask, episode: SceneEpisode) -> dict[str, tuple[Ques
         for kind in episode.twins:
             own, twin = (episode.scenes[side].frames(seen) for side in (ACTUAL, kind))
             pair = Pair(own, twin, episode.slot, task.descriptions, task.suite, task.containers_in(own))
-            names = [pair.name(own, slot) for slot in np.flatnonzero(own.object_id >= 0)]
+            names = [pair.name(own, slot) for slot in np.flatnonzero(own.object_id >= 0).tolist()]
             if names.count(pair.name(own, episode.slot)) == 1 and (wording := twin_kinds()[kind].question(pair)):
                 order = 1 if task.seed_of(episode.id, f"options of {kind}") % 2 else -1
                 questions[kind] = Question(wording.text, wording[1:][::order]), wording
