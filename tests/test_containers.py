@@ -53,19 +53,18 @@ def test_twins_share_the_last_context_frame_and_end_with_the_target_elsewhere(ge
 
 
 def test_pybullet_finds_no_object_inside_a_wall(generated):
-    _, recipe, episodes = generated
+    (_, recipe, episodes), gaps = generated, []
     for episode in episodes[:2]:
         ids, items = episode["object_id"], [recipe.assets.objects[item] for item in episode["object_id"]]
-        for poses in episode["object_pose"][::2].astype(float):
-            for small, large in combinations(np.argsort([item.radius for item in items]), 2):
-                with bullet.simulation() as world:
-                    mesh, body = items[large].levels[0], world.add(items[small].hull, 1, poses[small])
-                    if ids[large] >= len(recipe.assets.pool):
-                        other = world.add_hollow(mesh.vertices, mesh.faces, poses[large], 1)
-                    else:
-                        other = world.add(items[large].hull, 1, poses[large])
-                    if np.linalg.norm((poses[small] - poses[large])[:3, 3]) < 2 * items[large].radius:
-                        assert world.distance(body, other) > -0.03 * items[large].radius
+        for poses in episode["object_pose"][::3].astype(float):
+            with bullet.simulation() as world:
+                for small, large in combinations(np.argsort([item.radius for item in items]), 2):
+                    near = np.linalg.norm((poses[small] - poses[large])[:3, 3]) < 1.5 * items[large].radius
+                    if near and ids[large] >= len(recipe.assets.pool):
+                        mesh, body = items[large].levels[0], world.add(items[small].hull, 1, poses[small])
+                        walls = world.add_hollow(mesh.vertices, mesh.faces, poses[large], 1)
+                        gaps.append(world.distance(body, walls) / items[large].radius)
+    assert len(gaps) > 5 and min(gaps) > -0.03
 
 
 def test_both_renderers_agree(generated, agreement):

@@ -110,7 +110,7 @@ def test_locate_is_scored_on_the_hidden_target(files):
 def test_it_is_exported_shown_and_reported(cli, files, tmp_path):
     assert cli("export", files("shell"), "--out", tmp_path / "clips", "--episodes", 2).returncode == 0
     questions = [json.loads(line) for line in (tmp_path / "clips/questions.jsonl").read_text().splitlines()]
-    assert len(questions) == 8 and all("which cup is" in question["text"] for question in questions)
+    assert len(questions) == 12 and all("which cup is" in question["text"] for question in questions)
     assert cli("show", files("shell"), "--out", tmp_path / "shell.gif").returncode == 0
     permanence.evaluate(["tracker", "rssm"], files("shell"), episodes=3, out=tmp_path / "results")
     assert "choice: route" in write_report([tmp_path / "results"], tmp_path / "page.html").read_text(encoding="utf-8")

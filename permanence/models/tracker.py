@@ -103,7 +103,8 @@ def _watch(content: bytes) -> Sighting:
     for frame in reversed(range(len(frames) - 1)):
         centres, areas = _blobs(marked[frame])
         centres, tracks[frame] = centres[areas > usual / 4], tracks[frame + 1]
-        containers, blobs = linear_sum_assignment(np.square(tracks[frame + 1, :, None] - centres).sum(axis=2))
+        expected = 2 * tracks[frame + 1] - tracks[min(frame + 2, len(frames) - 1)]
+        containers, blobs = linear_sum_assignment(np.square(expected[:, None] - centres).sum(axis=2))
         tracks[frame, containers] = centres[blobs]
 
     palette = np.zeros((256 // PALETTE_STEP,) * 3, bool)

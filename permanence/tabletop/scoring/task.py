@@ -22,7 +22,7 @@ from permanence.tabletop.scoring.fitting import Fitting
 from permanence.tabletop.scoring.prompts import write_prompt
 
 EPISODE_KEYS = [key for key in ARRAYS if key not in ("depth", "amodal")]
-FEWEST_FRAMES_A_SWAP = 4
+FEWEST_FRAMES_A_SWAP = 3
 TWIN_KEYS = ("valid", "rgb", "object_id", "object_pose")
 
 
