@@ -30,9 +30,11 @@ def test_two_rays_meet_at_the_object_whatever_their_distances_say():
     torch.testing.assert_close(track.position[0, 0], spot, atol=1e-4, rtol=0)
 
 
-def test_a_moving_track_is_the_least_squares_line():
+def test_a_moving_track_is_the_least_squares_fit_of_a_speed_that_decays():
     sightings = sightings_of([0.01, -0.004, 0])
-    slope, end = np.polyfit(TIMES, sightings.position[0, 0], 1)
+    slope, end = np.polyfit(
+        (1 - np.exp(-belief.DRAG * TIMES.double().numpy())) / belief.DRAG, sightings.position[0, 0], 1
+    )
     track = belief.fit_track(sightings, TIMES, torch.eye(3) * 1e-6, reweightings=0)
     np.testing.assert_allclose([track.velocity[0, 0], track.position[0, 0]], [slope, end], atol=1e-6)
 
@@ -43,6 +45,11 @@ def test_evidence_tells_moving_from_standing_despite_an_outlier():
     assert not belief.is_moving(standing, TIMES, UP, torch.tensor([True]))
     assert belief.standing_track(standing, TIMES).position.norm() < 0.004
     assert belief.is_moving(sightings_of([0.005, 0, 0]), TIMES, UP, torch.tensor([True]))
+
+
+def test_a_still_camera_needs_less_evidence_of_motion():
+    slow = sightings_of([0.0017, 0, 0])
+    assert [bool(belief.is_moving(slow, TIMES, UP, torch.tensor([moves]))) for moves in (False, True)] == [True, False]
 
 
 def test_presence_holds_while_hidden_and_falls_when_seen_empty():

@@ -28,7 +28,7 @@ def import_pybullet() -> Any:
             import pybullet
     except ImportError as error:
         raise PermanenceError(
-            "Suites in which an object moves need PyBullet, which pip has ready only for x86-64 Linux up to "
+            "Suites in which an object slides or falls need PyBullet, which pip has ready only for x86-64 Linux up to "
             "Python 3.11. Run `conda install -c conda-forge pybullet`, or, with a C++ compiler and not on macOS, "
             "`pip install pybullet`."
         ) from error

@@ -14,7 +14,7 @@ from permanence.files import atomic, refuse_existing
 from permanence.video import encode_video
 from permanence.worlds import kind_named
 
-TILE, GAP, LINE, LABEL_WIDTH = 128, 4, 24, 124
+TILE, GAP, LINE, LABEL_WIDTH, LETTERS = 128, 4, 24, 124, 15
 COLUMNS_EACH_SIDE = 5
 PAPER, INK, FUTURE_INK = (255, 255, 255), (30, 30, 36), (190, 70, 0)
 
@@ -69,8 +69,10 @@ def _tile(frame: np.ndarray) -> Image.Image:
     return Image.fromarray(frame.repeat(factor, axis=0).repeat(factor, axis=1))
 
 
-def _write(page: Image.Image, x: float, y: float, text: str, future: bool = False, anchor: str = "lm") -> None:
-    ImageDraw.Draw(page).text((x, y), text, FUTURE_INK if future else INK, ImageFont.load_default(15), anchor)
+def _write(page: Image.Image, x: float, y: float, text: str, future: bool = False, room: float = 1e9) -> None:
+    """In smaller letters, if it would be wider than `room`."""
+    size = LETTERS * min(1, room / max(ImageFont.load_default(LETTERS).getlength(text), 1))
+    ImageDraw.Draw(page).text((x, y), text, FUTURE_INK if future else INK, ImageFont.load_default(size), "lm")
 
 
 def _sheet(strips: Strips) -> Image.Image:
@@ -86,7 +88,7 @@ def _sheet(strips: Strips) -> Image.Image:
         for row, pictures in enumerate(strips.rows.values()):
             page.paste(_tile(pictures[frame]), (left, 2 * LINE + row * step))
     for row, label in enumerate(strips.rows):
-        _write(page, GAP, 2 * LINE + (row + 0.5) * step, label)
+        _write(page, GAP, 2 * LINE + (row + 0.5) * step, label, room=LABEL_WIDTH - 2 * GAP)
     return page
 
 
@@ -99,7 +101,7 @@ def _animation(strips: Strips) -> Iterator[Image.Image]:
         _write(page, GAP, LINE / 2, strips.title)
         _write(page, GAP, 2.5 * LINE + step - GAP, f"{'future' if future else 'context'} {frame}", future)
         for column, (label, pictures) in enumerate(strips.rows.items()):
-            _write(page, GAP + column * step, 1.5 * LINE, label)
+            _write(page, GAP + column * step, 1.5 * LINE, label, room=step - 2 * GAP)
             page.paste(_tile(pictures[frame]), (GAP + column * step, 2 * LINE))
         yield page
 
