@@ -71,7 +71,7 @@ def _tile(frame: np.ndarray) -> Image.Image:
 
 def _write(page: Image.Image, x: float, y: float, text: str, future: bool = False, room: float = 1e9) -> None:
     """In smaller letters, if it would be wider than `room`."""
-    size = LETTERS * min(1, room / max(ImageFont.load_default(LETTERS).getlength(text), 1))
+    size = next((size for size in range(LETTERS, 8, -1) if ImageFont.load_default(size).getlength(text) <= room), 8)
     ImageDraw.Draw(page).text((x, y), text, FUTURE_INK if future else INK, ImageFont.load_default(size), "lm")
 
 
