@@ -48,8 +48,11 @@ def test_evidence_tells_moving_from_standing_despite_an_outlier():
 
 
 def test_a_still_camera_needs_less_evidence_of_motion():
-    slow = sightings_of([0.0017, 0, 0])
-    assert [bool(belief.is_moving(slow, TIMES, UP, torch.tensor([moves]))) for moves in (False, True)] == [True, False]
+    tracks = [sightings_of([speed, 0, 0]) for speed in np.linspace(0, 0.005, 21).tolist()]
+    still, moving = (
+        [bool(belief.is_moving(track, TIMES, UP, torch.tensor([moves]))) for track in tracks] for moves in (False, True)
+    )
+    assert 0 < still.index(True) < moving.index(True)
 
 
 def test_presence_holds_while_hidden_and_falls_when_seen_empty():

@@ -33,7 +33,7 @@ def draw_belief_map(path: Path, episode: int, out: Path, weights: Path | None = 
 
     figure = Figure(figsize=(2.3 * len(lengths), 5.2), layout="constrained")
     tops, bottoms = figure.subplots(2, len(lengths))
-    slots = np.flatnonzero(arrays["object_id"] >= 0)
+    slots = np.flatnonzero(np.isin(arrays["object_id"], range(len(dataset.info.object_names))))  # no containers
     reach = np.abs(arrays["object_pose"][: lengths[-1], slots, :2, 3]).max() + 0.08
     for length, top, plan in zip(lengths, tops, bottoms, strict=True):
         context = Context(arrays["rgb"][None, :length], arrays["action"][None], dataset.intrinsics, 0, np.zeros(1))
