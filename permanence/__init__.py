@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from permanence.benchmark.evaluate import evaluate
     from permanence.data.generate import generate
     from permanence.data.opening import load
+    from permanence.data.streams import stream
     from permanence.models.interface import Context
     from permanence.models.trainable import Trainable
     from permanence.training.run import train
@@ -23,9 +24,10 @@ _MODULES = {
     "evaluate": "benchmark.evaluate",
     "generate": "data.generate",
     "load": "data.opening",
+    "stream": "data.streams",
     "train": "training.run",
 }
-__all__ = ["Context", "PermanenceError", "Trainable", "__version__", "evaluate", "generate", "load", "train"]
+__all__ = ["Context", "PermanenceError", "Trainable", "__version__", "evaluate", "generate", "load", "stream", "train"]
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,7 @@ from permanence import PermanenceError
 from permanence.assets.folders import find_meshes
 from permanence.assets.meshes import extent, load_parts
 from permanence.assets.sets import load_assets
-from permanence.assets.sources import mesh_source
+from permanence.assets.sources import MeshFile, mesh_source
 from permanence.assets.surface import normals_and_areas, sample_cloud
 from permanence.geometry.camera import Pinhole
 from permanence.geometry.poses import look_at
@@ -67,7 +67,7 @@ def test_both_renderers_show_linear_colours(tmp_path, name, renderer):
 @pytest.mark.parametrize("name", UNCHANGED | MISREAD)
 def test_a_fingerprint_changes_exactly_where_the_object_does(tmp_path, name):
     mesh = only_mesh(tmp_path, CASES[name][0])
-    source = mesh_source("box", mesh, list, None, 1.0)
+    source = mesh_source(MeshFile("box", mesh, list, None, 1.0))
     # Version 0.1 identified an object by a hash for each file, and its scale.
     assert (len(source.content) == len(source.files) + 1) == (name in UNCHANGED)
 
@@ -145,9 +145,9 @@ def test_a_refusal_names_the_file_and_the_true_cause(tmp_path, files, cause):
     ],
 )
 def test_a_texture_is_never_dropped_or_guessed_unannounced(tmp_path, capfd, files, remark):
-    mesh_source("box", only_mesh(tmp_path / "first", files), list, None)
+    load_assets(write(tmp_path / "first", files))
     # The same content elsewhere is known to the cache, and is not read again.
-    mesh_source("box", only_mesh(tmp_path / "second", files), list, None)
+    load_assets(write(tmp_path / "second", files))
     assert capfd.readouterr().err.count(remark) == 2
 
 

@@ -1,5 +1,6 @@
 """Mipmaps for a simplified mesh, filtered on the surface itself rather than in the texture's atlas."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -9,14 +10,14 @@ from permanence.assets.objects import MIPS, Level
 from permanence.assets.surface import Cloud, normals_and_areas
 
 NEIGHBOURS = 4
+Paint = Callable[[np.ndarray, np.ndarray, float], np.ndarray]  # points, normals and a texel's size to colours
 
 
 class Baker:
-    """Colours the faces of any mesh that lies close to the cloud. Mip `k` has texels of `finest × √2^k` metres."""
+    """Mip `k` has texels of `finest × √2^k` metres."""
 
-    def __init__(self, cloud: Cloud, finest: float) -> None:
-        self.cloud, self.finest = cloud, finest
-        self._filtered = cache(self._filter)
+    def __init__(self, paint: Paint, finest: float) -> None:
+        self.paint, self.finest = paint, finest
 
     def texel_size(self, mip: int) -> float:
         return self.finest * 2 ** (mip / 2)
@@ -45,8 +46,8 @@ class Baker:
             used = (u + step[:, 0] >= apex[face] * below) & (u - step[:, 0] <= 1 - (1 - apex[face]) * below)
             face, u, v = face[used], u[used, None], v[used, None]
             colours = np.zeros((len(used), 4), np.uint8)
-            colours[used, :3] = self._colour(
-                origin[face] + u * across[face] + v * up[face], normals[face], first_mip + mip
+            colours[used, :3] = self.paint(
+                origin[face] + u * across[face] + v * up[face], normals[face], self.texel_size(first_mip + mip)
             )
             texels.append(colours.view("<u4")[:, 0])
         return Level(
@@ -58,16 +59,21 @@ class Baker:
             np.array(self.texel_size(first_mip)),
         )
 
-    def _colour(self, points: np.ndarray, normals: np.ndarray, mip: int) -> np.ndarray:
-        tree, colours, counts = self._filtered(mip)
-        size = self.texel_size(mip)
+
+class CloudPaint:
+    """Colours any mesh that lies close to the cloud."""
+
+    def __init__(self, cloud: Cloud) -> None:
+        self.cloud, self._filtered = cloud, cache(self._filter)
+
+    def __call__(self, points: np.ndarray, normals: np.ndarray, size: float) -> np.ndarray:
+        tree, colours, counts = self._filtered(size)
         distance, nearest = tree.query(points + size * normals, k=range(1, min(NEIGHBOURS, tree.n) + 1))
         weights = counts[nearest] * np.exp(-2 * (distance**2 - distance[:, :1] ** 2) / size**2)
         return np.rint(np.einsum("nk,nkc->nc", weights, colours[nearest]) / weights.sum(axis=1, keepdims=True))
 
-    def _filter(self, mip: int) -> tuple[KDTree, np.ndarray, np.ndarray]:
+    def _filter(self, size: float) -> tuple[KDTree, np.ndarray, np.ndarray]:
         """The cloud averaged in cells of one texel. Lifting it along its normals keeps a thin wall's sides apart."""
-        size = self.texel_size(mip)
         lifted = self.cloud.points + size * self.cloud.normals
         cells = ((lifted - lifted.min(axis=0)) / size).astype(int)
         keys = np.ravel_multi_index(tuple(cells.T), cells.max(axis=0) + 1)

@@ -1,15 +1,18 @@
 """What an object is before and after preparation. Plain arrays, so that workers need no mesh library."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from permanence.files import atomic
 from permanence.geometry.poses import pose, transform
 
 MIPS = 9  # per level of detail; each has twice the texel area of the one before
+CLOSE, FAR = 0, 1  # the levels of detail
+FEW_OBJECTS = 32  # up to so many, a set is prepared in full and kept in memory
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,18 @@ class Level:
     texels: np.ndarray  # (N,) uint32, red in the lowest byte
     texel_size: np.ndarray  # () metres, of the finest mip
 
+    @classmethod
+    def bare(cls, vertices: np.ndarray, faces: np.ndarray, texel_size: np.ndarray) -> "Level":
+        """Enough to tell what hides what."""
+        texture = np.zeros((0, 2, 4), np.float32), np.zeros((0, MIPS, 3), np.int32), np.zeros(0, np.uint32)
+        return cls(vertices, faces, *texture, texel_size)
+
+    @classmethod
+    def read(cls, stored: Mapping[str, np.ndarray], index: int, textured: bool = True) -> "Level":
+        if textured:
+            return cls(*(stored[f"level{index}.{field.name}"] for field in fields(cls)))
+        return cls.bare(*(stored[f"level{index}.{name}"] for name in ("vertices", "faces", "texel_size")))
+
     def scaled(self, factor: float) -> "Level":
         charts = self.charts / np.array([factor, factor, factor, 1], np.float32)
         return replace(
@@ -42,16 +57,30 @@ class Level:
 
 
 @dataclass(frozen=True)
-class PreparedObject:
-    """An object in the cache, centred on its bounding box."""
+class SceneObject(ABC):
+    """Centred on its bounding box. It holds what staging needs, and gives its meshes on request."""
 
     name: str
-    path: Path
+    key: str  # identifies its content in fingerprints
     mass: float
     hull: np.ndarray  # (P, 3): the collision shape's corners
     stand_from_object: np.ndarray  # how it rests on the floor at the origin
-    levels: tuple[Level, Level]  # for close views, for far ones
-    scale: float = 1.0  # of the object that is stored at `path`
+
+    @abstractmethod
+    def level(self, index: int, textured: bool = True) -> Level: ...
+
+    @abstractmethod
+    def parts(self) -> list[Part]:
+        """The full mesh, which only the reference renderer needs."""
+
+    @property
+    def box(self) -> np.ndarray:
+        """The sides of a box that holds what is drawn."""
+        return self.size
+
+    def self_contained(self) -> "SceneObject":
+        """One that can be drawn on a machine without this one's files."""
+        return self
 
     @cached_property
     def radius(self) -> float:
@@ -65,14 +94,29 @@ class PreparedObject:
     def standing_hull(self) -> np.ndarray:
         return transform(self.stand_from_object, self.hull)
 
+
+@dataclass(frozen=True)
+class PreparedObject(SceneObject):
+    """An object of the cache, with both levels of detail in memory."""
+
+    path: Path
+    levels: tuple[Level, Level]
+    scale: float = 1.0  # of the object that is stored at `path`
+
+    def level(self, index: int, textured: bool = True) -> Level:
+        return self.levels[index]
+
+    @property
+    def box(self) -> np.ndarray:
+        return 2 * np.abs(self.levels[CLOSE].vertices).max(axis=0)
+
     def scaled(self, factor: float, name: str) -> "PreparedObject":
         stand = pose(self.stand_from_object[:3, :3], self.stand_from_object[:3, 3] * factor)
         near, far = (level.scaled(factor) for level in self.levels)
         mass, hull = self.mass * factor**3, self.hull * factor
-        return PreparedObject(name, self.path, mass, hull, stand, (near, far), self.scale * factor)
+        return PreparedObject(name, self.key, mass, hull, stand, self.path, (near, far), self.scale * factor)
 
     def parts(self) -> list[Part]:
-        """The full mesh. Read on request, because only the reference renderer needs it."""
         with np.load(self.path) as stored:
             parts = [
                 Part(*(stored.get(f"part{index}.{field.name}") for field in fields(Part)))
@@ -80,35 +124,32 @@ class PreparedObject:
             ]
         return [replace(part, vertices=part.vertices * self.scale) for part in parts]
 
-    def save(self, parts: list[Part]) -> None:
-        arrays = {"mass": self.mass, "hull": self.hull, "stand": self.stand_from_object, "parts": len(parts)}
-        for prefix, members in (("level", self.levels), ("part", parts)):
-            for index, member in enumerate(members):
-                arrays |= {f"{prefix}{index}.{key}": value for key, value in vars(member).items() if value is not None}
-        with atomic(self.path) as temporary, temporary.open("wb") as stream:
-            np.savez(stream, **arrays)  # type: ignore[arg-type]
-
     @classmethod
     def load(cls, name: str, path: Path) -> "PreparedObject":
         with np.load(path) as stored:
-            near, far = (Level(*(stored[f"level{index}.{field.name}"] for field in fields(Level))) for index in (0, 1))
-            return cls(name, path, float(stored["mass"]), stored["hull"], stored["stand"], (near, far))
+            levels = Level.read(stored, CLOSE), Level.read(stored, FAR)
+            return cls(name, path.stem, float(stored["mass"]), stored["hull"], stored["stand"], path, levels)
 
 
 @dataclass(frozen=True)
 class AssetSet:
     """The objects that a suite draws from."""
 
-    name: str  # "builtin", "ycb", or the path of the user's folder
+    name: str  # as --assets takes it, with a folder's path in full
     fingerprint: str
-    objects: tuple[PreparedObject, ...]
+    objects: tuple[SceneObject, ...]
     table: PreparedObject | None = None
     props: int = 0  # how many of the last objects are containers, which a suite brings along
+    generated: bool = False  # its objects are made to be targets, so they need no survey
 
     @property
-    def pool(self) -> tuple[PreparedObject, ...]:
+    def pool(self) -> tuple[SceneObject, ...]:
         """Those that can be cast."""
         return self.objects[: len(self.objects) - self.props]
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.pool) > FEW_OBJECTS
 
     @property
     def names(self) -> list[str]:

@@ -6,42 +6,79 @@ from functools import partial
 from pathlib import Path
 
 from permanence import limits
-from permanence.assets import folders, standins, ycb
+from permanence.assets import folders, gso, shapes, standins, ycb
+from permanence.assets.holdout import side_of
 from permanence.assets.meshes import load_parts
 from permanence.assets.objects import AssetSet
-from permanence.assets.sources import Source, mesh_source, say_once
-from permanence.assets.store import prepared
+from permanence.assets.pools import inspect_files, prepare_all
+from permanence.assets.sources import MeshFile, Source, say_once
+from permanence.assets.store import prepared, say_if_estimated
 from permanence.errors import PermanenceError, unknown
 from permanence.files import fingerprint
 
 UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
+SETS = ("builtin", "ycb", "ycb-all", "gso", "shapes")
+SCAN_LISTS = {"ycb": "benchmark", "ycb-all": "suitable"}  # in the manifest
 STANDIN_NOTICE = "These are the built-in stand-ins. For the real YCB scans add --assets ycb (a one-time download)."
 TABLE = Source("the table", "table", standins.build_table)
 
 
 def load_assets(
-    assets: str | Path = "builtin", names: Sequence[str] = (), unit: str | None = None, table: bool = False
+    assets: str | Path = "builtin",
+    names: Sequence[str] = (),
+    unit: str | None = None,
+    table: bool = False,
+    *,
+    split: str = "test",
+    seed: int = 0,
+    hold_out: float = 0.0,
 ) -> AssetSet:
-    """`assets` is "builtin", "ycb" or a folder. `names` picks objects; none means the set's usual ones."""
+    """`assets` is one of `SETS` or a folder. `names` picks objects; none means the set's usual ones."""
     if unit is not None and unit not in UNITS:
         raise unknown("unit", unit, UNITS)
-    if assets == "builtin":
-        recipes = standins.standin_recipes()
-        sources = [
-            Source(name, recipes[name], partial(standins.build_standin, recipes[name]), recipes[name]["mass"])
-            for name in _pick(names, list(recipes), "built-in object")
-        ]
-    elif assets == "ycb":
-        sources = [_scan(ycb.full_name(name)) for name in names or ycb.manifest()["benchmark"]]
-    elif (folder := Path(assets).expanduser()).is_dir():
-        sources, assets = _folder(folder, names, unit), folder.resolve()
+    name = _set_name(assets)
+    if name == "shapes":
+        if names:
+            raise PermanenceError("The objects of --assets shapes differ by split and seed, so a suite can't name any.")
+        objects, identity = shapes.generated(split, seed), fingerprint(name, shapes.VERSION)
     else:
-        raise unknown("asset set", str(assets), ["builtin", "ycb"], ", or a folder of meshes")
-    if len({source.name for source in sources}) < len(sources):
-        raise PermanenceError(f"The objects {', '.join(names)} name one object twice. Name each once.")
-    objects = tuple(map(prepared, sources))
-    identity = fingerprint([(item.name, item.path.stem) for item in objects])
-    return AssetSet(str(assets), identity, objects, prepared(TABLE) if table else None)
+        sources = _sources(name, names, unit)
+        if len({source.name for source in sources}) < len(sources):
+            raise PermanenceError(f"The objects {', '.join(names)} name one object twice. Name each once.")
+        for remark in (remark for source in sources for remark in source.remarks):
+            say_once(remark)
+        objects = side_of(prepare_all(sources), hold_out, held=split != "train")
+        say_if_estimated(objects)
+        identity = fingerprint([(item.name, item.key) for item in objects])
+    return AssetSet(name, identity, tuple(objects), prepared(TABLE) if table else None, generated=name == "shapes")
+
+
+def _set_name(assets: str | Path) -> str:
+    if assets in ("builtin", "ycb"):
+        return str(assets)
+    # A folder goes before the later names, which a user's folder may have had first.
+    if (folder := Path(assets).expanduser()).is_dir():
+        if assets in SETS:
+            say_once(f"Using the folder {folder.resolve()}. For the set called {assets}, work in another folder.")
+        return str(folder.resolve())
+    if assets not in SETS:
+        raise unknown("asset set", str(assets), SETS, ", or a folder of meshes")
+    return str(assets)
+
+
+def _sources(name: str, names: Sequence[str], unit: str | None) -> list[Source]:
+    if name == "builtin":
+        recipes = standins.standin_recipes()
+        return [
+            Source(one, recipes[one], partial(standins.build_standin, recipes[one]), recipes[one]["mass"])
+            for one in _pick(names, list(recipes), "built-in object")
+        ]
+    if name in SCAN_LISTS:
+        scans = list(map(ycb.full_name, names or ycb.manifest()[SCAN_LISTS[name]]))
+        sources, faults = inspect_files(list(map(_scan, scans)))
+        _refuse(name, faults)
+        return sources
+    return _folder(gso.fetched_folder(), names, None) if name == "gso" else _folder(Path(name), names, unit)
 
 
 def _pick(names: Sequence[str], known: list[str], kind: str) -> list[str]:
@@ -52,27 +89,33 @@ def _pick(names: Sequence[str], known: list[str], kind: str) -> list[str]:
     return names or known
 
 
-def _scan(name: str) -> Source:
+def _scan(name: str) -> MeshFile:
     mesh = ycb.scan_path(name)
-    return mesh_source(name, mesh, partial(ycb.load_scan, name, mesh), ycb.mass(name))
+    return MeshFile(name, mesh, partial(ycb.load_scan, name, mesh), ycb.mass(name))
 
 
 def _folder(folder: Path, names: Sequence[str], unit: str | None) -> list[Source]:
     """Every mesh is tried, so that one run names all the bad ones."""
-    contents, sources, faults = folders.survey(folder), [], []
+    contents, files, unclear = folders.survey(folder), [], []
     names = _pick(names, list(contents.candidates), f"object of {folder}:")
     limits.require_within(f"The number of objects taken from {folder}", len(names), 1, limits.MAX_OBJECTS)
     for name in names:
         try:
             mesh = folders.choose(name, contents.candidates[name])
             scale = UNITS[unit or folders.default_unit(mesh)]
-            sources.append(mesh_source(name, mesh, partial(load_parts, mesh, scale), ycb.mass(name), scale))
+            files.append(MeshFile(name, mesh, partial(load_parts, mesh, scale), ycb.mass(name), scale))
         except PermanenceError as error:
-            faults.append(str(error))
-    in_use = {parent for source in sources for file in source.files for parent in file.resolve().parents}
-    if skipped := folders.describe_skipped([path for path in contents.skipped if path.resolve() not in in_use]):
-        say_once(f"Skipping parts of {folder}. {skipped}")
-    if faults := list(dict.fromkeys(faults)):
-        heading = [f"{folder} has {len(faults)} objects that cannot be used:"] * (len(faults) > 1)
-        raise PermanenceError("\n  ".join(heading + faults))
+            unclear.append(str(error))
+    sources, faults = inspect_files(files)
+    if contents.skipped:
+        in_use = {parent for source in sources for file in source.files for parent in file.resolve().parents}
+        if skipped := folders.describe_skipped([path for path in contents.skipped if path.resolve() not in in_use]):
+            say_once(f"Skipping parts of {folder}. {skipped}")
+    _refuse(str(folder), unclear + faults)
     return sources
+
+
+def _refuse(place: str, faults: list[str]) -> None:
+    if faults := list(dict.fromkeys(faults)):
+        heading = [f"{place} has {len(faults)} objects that cannot be used:"] * (len(faults) > 1)
+        raise PermanenceError("\n  ".join(heading + faults))

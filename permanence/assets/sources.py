@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 from permanence.assets.meshes import read_mesh, referenced_files
@@ -25,19 +25,30 @@ class Source:
     mass: float | None = None
     files: tuple[Path, ...] = ()
     plain: bool = False  # it has no fine print, and stands as it is built
+    remarks: tuple[str, ...] = ()  # on what its files hold that is not drawn
 
-    @property
+    @cached_property
     def key(self) -> str:
         return fingerprint(PREPARATION_VERSION, self.content, self.mass)
 
 
-def mesh_source(
-    name: str, mesh: Path, load: Callable[[], list[Part]], mass: float | None, scale: float | None = None
-) -> Source:
+@dataclass(frozen=True)
+class MeshFile:
+    """An object on disk that has not been looked at yet."""
+
+    name: str
+    path: Path
+    load: Callable[[], list[Part]]
+    mass: float | None
+    scale: float | None = None
+
+
+def mesh_source(file: MeshFile) -> Source:
     """Reads a mesh the first time that it is met, so that a fault shows before anything is prepared."""
+    mesh, scale = file.path, file.scale
     files = (mesh, *referenced_files(mesh))
     content: list[object] = [*map(file_hash, files), *([] if scale is None else [scale])]
-    source = Source(name, content, load, mass, files)
+    source = Source(file.name, content, file.load, file.mass, files)
     record = cache_root() / "objects" / f"{source.key}.reading{READING_VERSION}.json"
     try:
         revised, remarks = json.loads(record.read_bytes())
@@ -45,8 +56,7 @@ def mesh_source(
         reading = read_mesh(mesh, scale or 1.0)
         revised, remarks = bool(reading.revised), reading.remarks
         write_text(cache_folder("objects") / record.name, json.dumps([revised, remarks]))
-    for remark in remarks:
-        say_once(f"{mesh} {remark}.")
+    source = replace(source, remarks=tuple(f"{mesh} {remark}." for remark in remarks))
     return replace(source, content=[*content, "reading", READING_VERSION]) if revised else source
 
 

@@ -8,10 +8,11 @@ from typing import Any
 from permanence.benchmark.players.entries import Entry, Submission, make_entries
 from permanence.benchmark.results import result_path, suite_folder
 from permanence.benchmark.running.runner import Run, score_task
-from permanence.benchmark.sources import PathLike, expand_suites, generated_task, listed, stored_task
+from permanence.benchmark.sources import generated_task, stored_task
 from permanence.benchmark.task import CORE
 from permanence.console import notice
 from permanence.data.spec import DataSpec
+from permanence.data.suites import PathLike, expand_suites, listed
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import refuse_existing, refuse_file_suffix
@@ -49,6 +50,7 @@ def evaluate(
     overrides: Sequence[str] | None = (),
     unit: str | None = None,
     see_through: bool = False,
+    hold_out: float = 0.0,
     workers: int | None = None,
     engine: str = "local",
     address: str | None = None,

@@ -14,7 +14,7 @@ from permanence.errors import PermanenceError
 from permanence.version import __version__
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-assets = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage the YCB scans.")
+assets = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Manage the scans.")
 
 
 def _print_version(asked: bool) -> None:

@@ -6,15 +6,17 @@ from collections.abc import Callable
 from importlib import metadata
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
 from permanence.errors import PermanenceError
 from permanence.files import cache_folder, cache_root
+from permanence.limits import MAX_OBJECTS, require_within
 
 
 def list_everything() -> None:
     """List the suites, models and objects."""
     from permanence.assets import standins, ycb
+    from permanence.assets.sets import SETS
     from permanence.benchmark.players.entries import control_names
     from permanence.models.registry import registered_names
     from permanence.worlds import world_kinds
@@ -29,6 +31,7 @@ def list_everything() -> None:
     for title, names in {
         "Models": registered_names(),
         "Controls": control_names(),
+        "Asset sets": list(SETS),
         "Objects of --assets builtin": list(standins.standin_recipes()),
         "Objects of --assets ycb": benchmark,
         "More YCB objects, for a suite's objects.names": [n for n in ycb.manifest()["scanned"] if n not in benchmark],
@@ -40,13 +43,26 @@ def list_everything() -> None:
 
 
 def fetch(
-    names: Annotated[list[str] | None, Argument(help="Such as 025 or 025_mug. Default: the five.")] = None,
+    names: Annotated[
+        list[str] | None, Argument(help="ycb-all, gso, or YCB objects such as 025 or 025_mug. Default: the five.")
+    ] = None,
+    limit: Annotated[int | None, Option(help="Of gso, only the first so many by name.")] = None,
 ) -> None:
-    """Download YCB scans, check them and prepare them."""
-    from permanence.assets import ycb
+    """Download scans, check them and prepare them."""
+    from permanence.assets import gso, ycb
     from permanence.assets.sets import load_assets
 
-    for name in load_assets("ycb", names or ()).names:
+    if limit is not None:
+        if names != ["gso"]:
+            raise PermanenceError("--limit is for `permanence assets fetch gso` alone.")
+        require_within("--limit", limit, 1, MAX_OBJECTS)
+    if names == ["gso"]:
+        gso.fetch(limit)
+        print(f"{len(load_assets(gso.fetched_folder()).objects):,} objects: {gso.fetched_folder()}")
+        return
+    groups = {"ycb": ycb.manifest()["benchmark"], "ycb-all": ycb.manifest()["suitable"]}
+    scans = dict.fromkeys(ycb.full_name(one) for name in names or ["ycb"] for one in groups.get(name, [name]))
+    for name in load_assets("ycb", list(scans)).names:
         print(f"{name}: {ycb.scan_path(name).parent}")
 
 

@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
-Assets = Annotated[str, Option("--assets", help="builtin, ycb, or a folder of your meshes.")]
+Assets = Annotated[str, Option("--assets", help="builtin, ycb, ycb-all, gso, shapes, or a folder of your meshes.")]
 Unit = Annotated[str | None, Option("--unit", help="Of your meshes: m, cm, mm or in. Default: m, and mm for BOP.")]
+HoldOut = Annotated[float, Option("--hold-out", help="The share of the objects that only val and test have.")]
 Split = Annotated[str, Option("--split", help="train, val or test.")]
 Seed = Annotated[int, Option("--seed", help="Another seed gives other episodes.")]
 Size = Annotated[int | None, Option("--size", help="The images' side, from 32 to 512. Default: 64, or a ball world's.")]
@@ -34,6 +35,7 @@ def _data_options(
     overrides: Overrides = None,
     unit: Unit = None,
     see_through: SeeThrough = False,
+    hold_out: HoldOut = 0.0,
     workers: Workers = None,
     engine: Engine = "local",
     address: Address = None,

@@ -12,19 +12,20 @@ from permanence.console import notice
 def train(
     model: Annotated[str, Option(help="A name, file.py:Class or module:Class.")],
     out: Annotated[Path, Option(help="The run's folder. Run again, the command resumes there.")],
-    assets: Annotated[str | None, Option(help="builtin (the default), ycb, or a folder of your meshes.")] = None,
-    suite: Annotated[str | None, Option(help="Episodes to render on the fly. Default: orbit.")] = None,
+    assets: Annotated[str | None, Option(help="A set such as ycb or shapes, or a folder. Default: builtin.")] = None,
+    suite: Annotated[list[str] | None, Option(help="To render on the fly. Several take turns. Default: orbit.")] = None,
     data: Annotated[Path | None, Option(help="A dataset to train on instead.")] = None,
     val_data: Annotated[Path | None, Option(help="A dataset to validate on. Default: render the val split.")] = None,
     steps: Annotated[int | None, Option(help="The budget in steps. Default: the preset's.")] = None,
     minutes: Annotated[float | None, Option(help="The budget in minutes.")] = None,
-    preset: Annotated[str | None, Option(help="cpu (the default), gpu or tiny.")] = None,
+    preset: Annotated[str | None, Option(help="cpu (the default), long, full, gpu or tiny.")] = None,
     overrides: Annotated[
         list[str] | None, Option("--set", help="KEY=VALUE, model.KEY=VALUE or suite.KEY=VALUE. Repeatable.")
     ] = None,
     seed: options.Seed = 0,
     size: Annotated[int | None, Option(help="The images' side in pixels. Default: 64.")] = None,
     unit: options.Unit = None,
+    hold_out: options.HoldOut = 0.0,
     renderer: options.Renderer = "raster",
     device: options.Device = None,
     workers: Annotated[int, Option(help="Extra processes that make batches.")] = 0,

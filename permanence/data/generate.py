@@ -36,6 +36,7 @@ def generate(
     overrides: Sequence[str] | None = (),
     unit: str | None = None,
     see_through: bool = False,
+    hold_out: float = 0.0,
     workers: int | None = None,
     engine: str = "local",
     address: str | None = None,
@@ -67,7 +68,7 @@ def generate(
     if part is not None and force:
         raise PermanenceError("--force with --part would erase the other parts. Delete the folder first instead.")
     recipe = kind_of_suite(spec.suite).recipe(spec)
-    runner = recipe.engine_for(runner)
+    runner, recipe = recipe.engine_for(runner), recipe.self_contained() if address else recipe
     if single_file:
         write_single_file(path, recipe, episodes, runner)
     elif not write_folder(path, recipe, episodes, shard_size or SHARD_SIZE, runner, share, force):

@@ -67,5 +67,9 @@ class Recipe(ABC):
     def useful_workers(self, episodes: int) -> int:
         return episodes * self.episode_pixels // PIXELS_WORTH_A_WORKER
 
+    def self_contained(self) -> "Recipe":
+        """For workers on other machines."""
+        return self
+
     def engine_for(self, asked: Engine) -> Engine:
         return asked

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
-from permanence.errors import unknown
+from permanence.errors import PermanenceError, unknown
 from permanence.limits import require_within
 from permanence.splits import SPLITS
 
@@ -24,12 +24,15 @@ class DataSpec:
     overrides: Sequence[str] = ()
     unit: str | None = None
     see_through: bool = False
+    hold_out: float = 0.0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "overrides", tuple(self.overrides))
         if self.split not in SPLITS:
             raise unknown("split", self.split, SPLITS)
         require_within("The seed", self.seed, 0, MAX_SEED)
+        if not 0 <= self.hold_out < 1:
+            raise PermanenceError(f"--hold-out is a share from 0 to below 1, such as 0.25, not {self.hold_out:g}.")
 
     @classmethod
     def among(cls, arguments: Mapping[str, Any], **changes: Any) -> "DataSpec":

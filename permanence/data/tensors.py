@@ -1,4 +1,4 @@
-"""A dataset for torch's `DataLoader`. The only module of this package that imports torch."""
+"""A dataset for torch's `DataLoader`. Only this module and `streams` import torch."""
 
 import os
 from collections.abc import Iterable
@@ -8,6 +8,7 @@ import torch
 
 from permanence.data.dataset import Dataset
 from permanence.data.opening import load
+from permanence.data.recipe import Arrays
 
 
 class TorchDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
@@ -24,7 +25,11 @@ class TorchDataset(torch.utils.data.Dataset[dict[str, torch.Tensor]]):
         return len(self.dataset)
 
     def __getitem__(self, index: int) -> dict[str, torch.Tensor]:
-        return {
-            key: torch.from_numpy(array.astype(np.int32) if array.dtype == np.uint16 else array)
-            for key, array in self.dataset.read(index, self.keys).items()
-        }
+        return as_tensors(self.dataset.read(index, self.keys))
+
+
+def as_tensors(arrays: Arrays) -> dict[str, torch.Tensor]:
+    return {
+        key: torch.from_numpy(array.astype(np.int32) if array.dtype == np.uint16 else array)
+        for key, array in arrays.items()
+    }

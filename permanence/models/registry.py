@@ -28,7 +28,7 @@ BUILT_IN = {
     "sqair": "permanence.models.ball_baselines.sqair:SQAIR",
     "ddpae": "permanence.models.ball_baselines.ddpae:DDPAE",
 }
-REFERENCES = {"tracker": "permanence.models.tracker:Tracker"}
+REFERENCES = {"tracker": "permanence.models.tracker:Tracker", "open_map": "permanence.models.open_map.model:OpenMap"}
 ADAPTERS = {
     "vjepa2": "permanence.models.adapters.vjepa2:VJEPA2",
     "dinov2": "permanence.models.adapters.dinov2:DINOv2",

@@ -10,6 +10,7 @@ from permanence.console import notice
 from permanence.errors import PermanenceError
 from permanence.files import file_hash
 from permanence.models.interface import DataInfo
+from permanence.models.novelty import some_of, unseen_among
 from permanence.models.weights import find_weights, load_weights, require_same_variant
 
 
@@ -20,6 +21,7 @@ class Trainable(nn.Module):
     training_data: ClassVar[Literal["episodes", "views"]] = "episodes"
     worlds: ClassVar[tuple[str, ...]] = ("scenes",)  # what it can learn: the 3D "scenes", STOVE's "balls", or both
     reads_states: ClassVar[bool] = False  # whether it is given the balls' true states
+    parts_per_object: ClassVar[bool] = False  # if so, its weights refuse objects that they were not trained on
     mixed_precision: ClassVar[bool] = True  # whether `loss` may run under autocast on CUDA
 
     def __init__(self, data: DataInfo) -> None:
@@ -45,10 +47,12 @@ class Trainable(nn.Module):
         if origin.model != (cls.family or cls.__name__):
             raise PermanenceError(f"{path} holds weights of {origin.model}, not of {cls.family or cls.__name__}.")
         require_same_variant(origin.data, data, path)
-        if strangers := [name for name in data.object_names if name not in origin.data.object_names]:
+        strangers = unseen_among(data.object_names, origin.data.object_names)
+        if strangers and cls.parts_per_object:
             raise PermanenceError(
-                f"The weights {path} were trained on {', '.join(origin.data.object_names)}, but the data has "
-                f"{', '.join(strangers)}. Train on these objects with `permanence train --assets …`."
+                f"{origin.model} has parts for each object. The weights {path} were trained on "
+                f"{some_of(origin.data.object_names)}, but the data has {some_of(strangers)}. Train on these objects "
+                "with `permanence train --assets …`, or use a model that knows none, such as open_map."
             )
         if origin.data.size != data.size:
             notice(f"{origin.model} was trained on {origin.data.size}-pixel images, and these have {data.size}.")
@@ -58,7 +62,7 @@ class Trainable(nn.Module):
         except RuntimeError as error:
             raise PermanenceError(f"{path} does not fit {cls.__name__} as it is built now: {error}") from error
         model.weights_hash, model.trained_on = file_hash(path)[:16], origin.trained_on
-        model.training_key = origin.training_key
+        model.training_key, model.trained_objects = origin.training_key, origin.data.object_names
         model.supervision = getattr(model, "supervision", None) or cls._given_in_training()
         return model.to(device).eval()
 

@@ -79,7 +79,7 @@ def load_weights(path: Path) -> tuple[dict[str, torch.Tensor], Origin]:
 
 
 def find_weights(weights: Path | None, family: str, data: DataInfo) -> Path:
-    """The given file or run folder, or else the shipped weights for the data's objects or variant."""
+    """The given file or run folder, or else the shipped weights: for the variant, the stand-ins, or the scans."""
     if weights is None and (variant := data.variant):
         path = shipped("baselines") / family / f"{variant}.safetensors"
         if not path.is_file():
@@ -89,8 +89,7 @@ def find_weights(weights: Path | None, family: str, data: DataInfo) -> Path:
             )
         return path
     if weights is None:
-        kind = "builtin" if data.assets == "builtin" else "ycb" if _look_like_ycb(data.object_names) else None
-        path = shipped("baselines") / family / f"{kind}.safetensors"
+        path = shipped("baselines") / family / f"{'builtin' if data.assets == 'builtin' else 'ycb'}.safetensors"
         if not path.is_file():
             raise PermanenceError(
                 f"No weights of {family} ship for the objects of {data.assets}. Make some with `permanence train "
@@ -113,7 +112,3 @@ def require_same_variant(trained: DataInfo, data: DataInfo, path: Path) -> None:
             f"The weights {path} are for {words(trained)}, but the data is {words(data)}. Train on it with "
             "`permanence train --suite … --set suite.KEY=VALUE`, then pass --weights."
         )
-
-
-def _look_like_ycb(names: tuple[str, ...]) -> bool:
-    return all(name[:3].isdigit() for name in names)

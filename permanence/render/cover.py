@@ -38,8 +38,8 @@ class Canvas(NamedTuple):
     lines: np.ndarray  # (F, 12)
 
 
-def make_canvas(pack: MeshPack, size: int) -> Canvas:
-    vertices, faces = np.diff(pack.vertex_starts).max(), np.diff(pack.face_starts).max() + 1
+def make_canvas(pack: MeshPack, size: int, least: int = 0) -> Canvas:
+    vertices, faces = max(least, np.diff(pack.vertex_starts).max()), max(least, np.diff(pack.face_starts).max() + 1)
     return Canvas(
         *sample_offsets(size),
         nearness=_aligned(size * size, np.float32(0)),
@@ -52,6 +52,14 @@ def make_canvas(pack: MeshPack, size: int) -> Canvas:
         face_boxes=np.zeros((faces, 4), np.int32),
         lines=np.zeros((faces, 12), np.float32),
     )
+
+
+def fitted_canvas(canvas: Canvas, pack: MeshPack) -> Canvas:
+    """The same one, if it has room for the pack's largest level."""
+    vertices, faces = (int((starts[1:] - starts[:-1]).max()) for starts in (pack.vertex_starts, pack.face_starts))
+    if vertices <= len(canvas.projected) and faces < len(canvas.faces):
+        return canvas
+    return make_canvas(pack, len(canvas.spans), max(len(canvas.projected), len(canvas.faces)))
 
 
 def _aligned(pixels: int, value: np.generic) -> np.ndarray:

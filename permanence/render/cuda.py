@@ -14,8 +14,9 @@ from permanence.errors import PermanenceError
 from permanence.geometry.camera import Pinhole
 from permanence.geometry.scene import Scene
 from permanence.render.frames import Frames
-from permanence.render.pack import MeshPack, pack_assets, pack_lights, pack_poses, sample_offsets
+from permanence.render.pack import MeshPack, pack_lights, pack_poses, sample_offsets
 from permanence.render.shading import SAMPLES
+from permanence.render.shelf import Shelf
 
 THREADS = 256
 SAMPLES_AT_ONCE = 1 << 25  # 256 MB of keys, which is 1,024 frames at 64×64
@@ -30,7 +31,8 @@ class CudaRenderer:
         self.assets, self.size, self._focal = assets, camera.size, np.float32(camera.focal)
         self._keys = self._zeros(torch.int64, 1, camera.size, camera.size, SAMPLES)
         cuda.select_device(self.device.index or 0)
-        self._pack = MeshPack(*map(_keep_on_device, pack_assets(assets)))
+        self._shelf = Shelf(assets, camera.focal)
+        self._uploaded: MeshPack | None = None
         self._samples = tuple(map(_keep_on_device, sample_offsets(camera.size)))
 
     def draw_batch(self, scenes: Sequence[Scene]) -> dict[str, torch.Tensor]:
@@ -39,11 +41,15 @@ class CudaRenderer:
             raise PermanenceError("A batch needs one or more scenes, with equally many frames and slots.")
         frames, slots = scenes[0].object_pose.shape[:2]
         items, poses = zip(*(pack_poses(self.assets, scene) for scene in scenes), strict=True)
+        all_poses = np.concatenate(poses)
+        places = self._shelf.places(np.repeat(items, frames, axis=0), all_poses)
+        if self._uploaded is not self._shelf.pack:
+            self._uploaded, self._pack = self._shelf.pack, MeshPack(*map(_keep_on_device, self._shelf.pack))
         inputs = [
             torch.from_numpy(array).to(self.device)
             for array in (
-                np.repeat(items, frames, axis=0),
-                np.concatenate(poses),
+                places,
+                all_poses,
                 np.concatenate([pack_lights(scene) for scene in scenes]),
                 np.array([scene.background for scene in scenes], np.uint8).repeat(frames, axis=0),
             )

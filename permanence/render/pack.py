@@ -1,10 +1,11 @@
 """Objects and scenes as the flat arrays that the kernels read."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from permanence.assets.objects import AssetSet
+from permanence.assets.objects import AssetSet, Level
 from permanence.assets.surface import normals_and_areas
 from permanence.geometry.poses import invert
 from permanence.geometry.scene import Scene
@@ -13,7 +14,7 @@ from permanence.render.shading import SAMPLE_X, SAMPLE_Y
 
 
 class MeshPack(NamedTuple):
-    """Every level of every object. Object `i` has level `2i` for close views and `2i + 1` for far ones."""
+    """Levels of some objects. Object `i` has level `2i` for close views and `2i + 1` for far ones."""
 
     vertex_starts: np.ndarray  # (L + 1,)
     face_starts: np.ndarray  # (L + 1,)
@@ -30,35 +31,31 @@ class MeshPack(NamedTuple):
 class Instances(NamedTuple):
     """What a scene shows: its slots, then the table if it has one."""
 
-    items: np.ndarray  # (I,) indices of objects in the pack, or EMPTY
+    items: np.ndarray  # (I,) object ids, or EMPTY
     poses: np.ndarray  # (T, I, 4, 4) float32, camera from object
 
 
-def pack_assets(assets: AssetSet) -> MeshPack:
-    levels = [level for item in (*assets.objects, assets.table) if item for level in item.levels]
-
-    def starts(field: str) -> np.ndarray:
-        return np.cumsum([0] + [len(getattr(level, field)) for level in levels])
-
-    def joined(field: str) -> np.ndarray:
-        return np.concatenate([getattr(level, field) for level in levels])
-
-    planes = []
-    for level in levels:
-        normals, _ = normals_and_areas(level.vertices.astype(float), level.faces)
-        planes.append(np.column_stack([normals, -(normals * level.vertices[level.faces[:, 0]]).sum(axis=1)]))
+def pack_level(level: Level) -> MeshPack:
+    normals, _ = normals_and_areas(level.vertices.astype(float), level.faces)
+    planes = np.column_stack([normals, -(normals * level.vertices[level.faces[:, 0]]).sum(axis=1)])
     return MeshPack(
-        starts("vertices"),
-        starts("faces"),
-        starts("texels"),
-        np.array([level.texel_size for level in levels], np.float32),
-        joined("vertices"),
-        joined("faces").astype(np.uint32),
-        np.concatenate(planes).astype(np.float32),
-        joined("charts"),
-        joined("patches"),
-        joined("texels"),
+        np.array([0, len(level.vertices)]),
+        np.array([0, len(level.faces)]),
+        np.array([0, len(level.texels)]),
+        np.array([level.texel_size], np.float32),
+        level.vertices,
+        level.faces.astype(np.uint32),
+        planes.astype(np.float32),
+        level.charts,
+        level.patches,
+        level.texels,
     )
+
+
+def join_packs(levels: Sequence[MeshPack]) -> MeshPack:
+    """Of packs that hold one level each."""
+    starts = np.array([(0, 0, 0), *((len(one.vertices), len(one.faces), len(one.texels)) for one in levels)]).T
+    return MeshPack(*starts.cumsum(axis=1).copy(), *map(np.concatenate, list(zip(*levels, strict=True))[3:]))
 
 
 def pack_poses(assets: AssetSet, scene: Scene) -> Instances:

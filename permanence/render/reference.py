@@ -10,7 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from permanence.assets.objects import AssetSet, Part, PreparedObject
+from permanence.assets.objects import FEW_OBJECTS, AssetSet, Part, SceneObject
 from permanence.assets.surface import normals_and_areas
 from permanence.errors import PermanenceError
 from permanence.geometry.camera import NEAR_PLANE, Pinhole
@@ -112,9 +112,10 @@ class PyrenderRenderer:
             stage.add(light, pose=look_at(scene.light, np.zeros(3)) @ OPENCV_FROM_OPENGL)
         return stage, stage.add(self._camera), nodes, labels
 
-    def _mesh(self, item: PreparedObject) -> Any:
-        key = f"{item.name}/{item.path}"
-        if key not in self._meshes:
+    def _mesh(self, item: SceneObject) -> Any:
+        if (key := item.name + item.key) not in self._meshes:
+            if len(self._meshes) > 2 * FEW_OBJECTS:
+                del self._meshes[next(iter(self._meshes))]
             self._meshes[key] = self._pyrender.Mesh([self._primitive(part) for part in item.parts()])
         return self._meshes[key]
 

@@ -52,7 +52,8 @@ def column_title(metric: Metric) -> str:
 
 def supervision(standing: Standing) -> str:
     if not standing.control:
-        return standing.first.supervision or "not stated"
+        objects = standing.first.test_objects
+        return (standing.first.supervision or "not stated") + f"; test objects {objects}" * bool(objects)
     return "control, reads the truth" if standing.reads_truth else "control"
 
 

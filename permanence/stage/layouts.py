@@ -26,7 +26,7 @@ class Placer:
         """The target and any others that are fixed, then different objects: first one tall enough to hide it."""
         order = rng.permutation(len(self._heights))
         given = [target, *self.fixed[1:]]
-        others = order[[item not in given for item in order.tolist()]]
+        others = order[(order[:, None] != given).all(axis=1)]
         if len(others):
             occluder = np.argmax(self._heights[others] >= SMALLEST_OCCLUDER * self._heights[target])
             others[0], others[occluder] = others[occluder], others[0]

@@ -29,7 +29,7 @@ FLOOR_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.zeros(12)])
 class Judge:
     def __init__(self, suite: Suite, assets: AssetSet) -> None:
         self.suite, self.assets = suite, assets
-        self._probe = RasterRenderer(replace(assets, table=None), suite.pinhole(PROBE_SIZE))
+        self._probe = RasterRenderer(replace(assets, table=None), suite.pinhole(PROBE_SIZE), textured=False)
         self._solids = Solids(surface_points(assets)) if suite.script else None
 
     def episode(self, scenario: Scenario) -> str | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from permanence.stage.twins import twin_kinds
 
 SURVEY_TRIES, SURVEY_SUCCESSES = 600, 3  # an object that succeeds less often is never the target
 MAX_TRIES = 20_000
+TRIES_UNSURVEYED = 60  # after so many, a generated object gives way to another target
 EMPTY_TARGET_EVERY = 4  # in the train split, so that a missing target is nothing new to a model
 LIGHT_ELEVATION = (math.radians(25), math.radians(65))
 
@@ -32,11 +34,12 @@ class Staged:
 
 
 class Stager:
-    def __init__(self, suite: Suite, assets: AssetSet, split: str, seed: int) -> None:
+    def __init__(self, suite: Suite, assets: AssetSet, split: str, seed: int, targets: Sequence[int] = ()) -> None:
+        """`targets` are the outcome of a survey that was made before."""
         self.suite, self.assets, self.split, self.seed = suite, assets, split, seed
         self._placer = Placer(suite.layout, assets, slot_count(suite, assets), fixed_cast(suite, assets))
         self._judge = Judge(suite, assets)
-        self.targets = self._survey()
+        self.targets = list(targets or (range(len(assets.pool)) if assets.generated else self._own_survey()))
 
     def stage(self, index: int, twins: bool = True) -> Staged:
         # Looks have their own stream, so that scenery moves no object. Twins draw last, so that they are optional.
@@ -44,7 +47,9 @@ class Stager:
         target, failures = self.targets[rng.integers(len(self.targets))], Counter[str]()
         while (scenario := self._attempt(target, rng, failures)) is None:
             if failures.total() * self.suite.motion_kind.cost >= MAX_TRIES:
-                raise self._unmet(failures)
+                raise unmet(self.suite, failures)
+            if self.assets.generated and not failures.total() % max(TRIES_UNSURVEYED // self.suite.motion_kind.cost, 1):
+                target = self.targets[rng.integers(len(self.targets))]
         others: dict[str, Scenario | None] = dict.fromkeys(self.suite.twins if twins else ())
         if self.split == "train" and index % EMPTY_TARGET_EVERY == EMPTY_TARGET_EVERY - 1:
             scenario = scenario.showing(scenario.scene.without(scenario.target))
@@ -63,26 +68,23 @@ class Stager:
             return None
         return outcome
 
-    def _survey(self) -> list[int]:
-        """The objects that can be the target. Drawing evenly among them keeps small ones from being favoured."""
+    def survey(self, candidates: Iterable[int]) -> tuple[list[int], Counter[str]]:
+        """Those that can be the target, and why tries failed. Drawing evenly among them favours no small ones."""
         targets, failures = [], Counter[str]()
-        for target in self._placer.fixed[:1] or range(len(self.assets.pool)):
+        for target in candidates:
             rng, successes = np.random.default_rng([0, target]), 0
             for _ in range(SURVEY_TRIES // self.suite.motion_kind.cost):
                 successes += self._attempt(target, rng, failures) is not None
                 if successes == SURVEY_SUCCESSES:
                     targets.append(target)
                     break
-        if not targets:
-            raise self._unmet(failures)
-        return targets
+        return targets, failures
 
-    def _unmet(self, failures: Counter[str]) -> PermanenceError:
-        shares = "; ".join(f"{rule} in {count / failures.total():.0%}" for rule, count in failures.most_common())
-        return PermanenceError(
-            f"The rules of suite {self.suite.name!r} can't be met with these objects. Of {failures.total():,} failed "
-            f"tries, the first rule to fail was {shares}. Loosen that rule, or change the layout, camera or objects."
-        )
+    def _own_survey(self) -> list[int]:
+        targets, failures = self.survey(self._placer.fixed[:1] or range(len(self.assets.pool)))
+        if not targets:
+            raise unmet(self.suite, failures)
+        return targets
 
     def _dress(self, scenario: Scenario, twins: dict[str, Scenario | None], rng: np.random.Generator) -> Staged:
         """Adds the scenery, and shuffles the slots so that their order says nothing."""
@@ -105,6 +107,14 @@ class Stager:
         return Staged(
             dressed(scenario.scene), int(np.argmax(order == scenario.target)), others, int(rng.integers(2**63))
         )
+
+
+def unmet(suite: Suite, failures: Counter[str]) -> PermanenceError:
+    shares = "; ".join(f"{rule} in {count / failures.total():.0%}" for rule, count in failures.most_common())
+    return PermanenceError(
+        f"The rules of suite {suite.name!r} can't be met with these objects. Of {failures.total():,} failed "
+        f"tries, the first rule to fail was {shares}. Loosen that rule, or change the layout, camera or objects."
+    )
 
 
 def fixed_cast(suite: Suite, assets: AssetSet) -> list[int]:

@@ -1,7 +1,9 @@
 """Where batches come from. Batch `n` depends only on the source and `n`, which is what makes resuming exact."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
 
@@ -13,3 +15,17 @@ class Batches(torch.utils.data.Dataset):
     def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
         """The part of making a batch that only the training process can do."""
         return batch
+
+
+class InTurn(Batches):
+    """Each batch is of one source, since suites differ in length."""
+
+    def __init__(self, sources: Sequence[Batches]) -> None:
+        self.sources = sources
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        own_index, turn = divmod(index, len(self.sources))
+        return self.sources[turn][own_index] | {"turn": np.array(turn)}
+
+    def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return self.sources[int(batch.pop("turn"))].finish(batch)

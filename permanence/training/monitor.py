@@ -27,7 +27,7 @@ class Monitor:
     def __init__(self, folder: Path, first_step: int, sources: Sources, batches: int, device: torch.device) -> None:
         # Whatever a killed run logged past its checkpoint is dropped from the curves.
         self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=first_step + 1)
-        self._batches = [sources.validation[index] for index in range(batches)]
+        self._batches = [sources.validation.finish(sources.validation[index]) for index in range(batches)]
         self._review, self._device = sources.review, device
 
     def log(self, group: str, values: dict[str, float], step: int) -> None:

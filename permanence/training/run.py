@@ -13,8 +13,10 @@ from permanence.console import notice, progress
 from permanence.data.dataset import Dataset
 from permanence.data.opening import load
 from permanence.data.spec import DataSpec
+from permanence.data.suites import expand_suites
 from permanence.errors import PermanenceError
 from permanence.files import refuse_file_suffix
+from permanence.models.novelty import unseen_notice
 from permanence.models.registry import find_class
 from permanence.models.trainable import Trainable
 from permanence.models.weights import WEIGHTS_FILE, find_weights, load_weights
@@ -23,7 +25,7 @@ from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_check
 from permanence.training.config import load_config
 from permanence.training.loop import Run, seed_from
 from permanence.training.soap import Soap
-from permanence.training.sources import Order
+from permanence.training.sources import Order, mixed
 from permanence.training.team import join_team
 from permanence.worlds import kind_named, kind_of_suite
 
@@ -37,7 +39,7 @@ def train(
     out: str | Path,
     *,
     assets: str | Path | None = None,
-    suite: str | Path | None = None,
+    suite: str | Path | Sequence[str | Path] | None = None,
     data: str | Path | None = None,
     val_data: str | Path | None = None,
     steps: int | None = None,
@@ -45,6 +47,7 @@ def train(
     seed: int = 0,
     size: int | None = None,
     unit: str | None = None,
+    hold_out: float = 0.0,
     renderer: str = "raster",
     device: str | None = None,
     preset: str | None = None,
@@ -54,7 +57,7 @@ def train(
 ) -> Path:
     """Trains a model in the folder `out`, or resumes the run there, and returns that folder.
 
-    Each override is `KEY=VALUE` for the training configuration, `model.KEY=VALUE` for the model's options, or
+    Several suites take turns, a batch each. Each override is `KEY=VALUE` for the training configuration, `model.KEY=VALUE` for the model's options, or
     `suite.KEY=VALUE` for the suite.
     """
     cls, folder = find_class(model) if isinstance(model, str) else model, Path(out)
@@ -70,15 +73,26 @@ def train(
         raise PermanenceError("--steps and --minutes must be above zero, and --seed and --workers not below it.")
     for_suite = [entry.removeprefix(SUITE_PREFIX) for entry in overrides if entry.startswith(SUITE_PREFIX)]
     for_run = [entry for entry in overrides if not entry.startswith(SUITE_PREFIX)]
-    spec = DataSpec.among(locals(), split="train", overrides=for_suite)
-    if data is not None and (suite or assets or size or for_suite or renderer != "raster"):
-        raise PermanenceError("Give either --data, or --suite, --assets, --size and --renderer to make episodes with.")
-    source = kind_of_suite(spec.suite).recipe(spec) if data is None else _open(data)
-    config = load_config(cls.family, preset, for_run, source.info.variant or source.info.world)
+    spec = DataSpec.among(locals(), suite=None, split="train", overrides=for_suite)
+    if data is not None and (suite or assets or size or for_suite or hold_out or renderer != "raster"):
+        raise PermanenceError(
+            "Give either --data, or --suite, --assets, --hold-out, --size and --renderer to make episodes with."
+        )
+    specs = [spec] if data is not None else list(expand_suites(suite, spec).values())
+    supplies = [kind_of_suite(one.suite).recipe(one) if data is None else _open(data) for one in specs]
+    info = supplies[0].info
+    if len(supplies) > 1 and (built_in := [one.info.suite for one in supplies if one.info.variant]):
+        raise PermanenceError(f"The laws of {built_in[0]} are built into weights, so it mixes with no other suite.")
+    config = load_config(cls.family, preset, for_run, info.variant or info.world)
     validation = None if val_data is None else _open(val_data)
-    if validation and validation.info.world != source.info.world:
-        raise PermanenceError(f"{val_data} holds another kind of world than {source.info.suite}. Leave out --val-data.")
-    sources = kind_named(source.info.world).training(source, Order(cls, config, spec, validation))
+    if validation and validation.info.world != info.world:
+        raise PermanenceError(f"{val_data} holds another kind of world than {info.suite}. Leave out --val-data.")
+    kind, orders = kind_named(info.world), [Order(cls, config, one, validation) for one in specs]
+    sources = mixed(list(map(kind.training, supplies, orders)))
+    if validation and (unseen := unseen_notice(validation.info.object_names, sources.info.object_names)):
+        if cls.parts_per_object:
+            raise PermanenceError(f"{cls.__name__} has parts for each object, and is not trained on {unseen}.")
+        notice(f"Validating on objects that training does not show: {unseen}.")
 
     with join_team(device) as team, _claim(folder) if team.leads else nullcontext():
         seed_everything(seed_from(seed))

@@ -10,6 +10,7 @@ from typing import Any
 from permanence.benchmark.players import Player
 from permanence.benchmark.players.entries import Entry
 from permanence.files import content_hash, file_hash, fingerprint
+from permanence.models.novelty import novelty
 
 
 class Origin:
@@ -33,11 +34,12 @@ class Origin:
     @property
     def fields(self) -> dict[str, Any]:
         model = self._player.model
-        about = getattr(model, "about", None)
+        about, trained = getattr(model, "about", None), getattr(model, "trained_objects", None)
         return self._keyed | {
             "methods": list(self._player.methods),
             "declared": self._player.task.declaration(model),
             "supervision": self._text("supervision"),
+            "test_objects": None if trained is None else novelty(self._player.task.info.object_names, trained),
             "training_key": self._text("training_key"),
             "about": json.loads(json.dumps(about, default=repr)) if isinstance(about, dict) else {},
         }

@@ -61,6 +61,7 @@ class Result(BaseModel):
     weights_hash: str | None
     trained_on: str | None
     supervision: str | None = None
+    test_objects: str | None = None  # "seen" in training, "partly seen" or "unseen"; None if the model does not say
     training_key: str | None = None  # equal for weights whose training differed only in its seed
     methods: list[str] = []
     declared: dict[str, Any] = {}

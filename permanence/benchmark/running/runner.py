@@ -20,6 +20,7 @@ from permanence.console import notice, progress
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import write_text
+from permanence.models.novelty import unseen_notice
 from permanence.version import __version__
 
 PICTURED_CONTROLS = ("copy_last", "mirror")  # and any other that was asked for by name
@@ -62,6 +63,9 @@ class Contestant:
         self.warnings = [] if self.seat.entry.is_control else self.player.warnings(batch_size)
         for warning in self.warnings:
             notice(f"Warning: {warning}")
+        trained = getattr(self.player.model, "trained_objects", ())
+        if trained and (unseen := unseen_notice(self.task.info.object_names, trained)):
+            notice(f"{self.name} was not trained on {unseen}.")
         if self.run.force:
             self.remove_journals()
         journal = self.run.out and self.run.out / f"{self._stem}.{self.origin.run_key(__version__)}.journal"

@@ -26,6 +26,7 @@ class SceneCCN(Trainable):
     family = "scene_ccn"
     training_data = "views"
     mixed_precision = False  # bfloat16 is too coarse for pixel coordinates
+    parts_per_object = True
 
     def __init__(self, data: DataInfo, width: int = 8) -> None:
         super().__init__(data)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from permanence.assets.containers import SHAPES
-from permanence.assets.objects import PreparedObject
+from permanence.assets.objects import FAR, SceneObject
 from permanence.geometry.poses import pose
 from permanence.physics import bullet
 from permanence.stage.parts import Step
@@ -33,7 +33,7 @@ def _gently_eased(share: np.ndarray) -> np.ndarray:
     return share**3 * (10 - 15 * share + 6 * share**2)
 
 
-def container_track(suite: "Suite", item: PreparedObject, layer: int, scale: float, times: np.ndarray) -> np.ndarray:
+def container_track(suite: "Suite", item: SceneObject, layer: int, scale: float, times: np.ndarray) -> np.ndarray:
     """(times, 4, 4) place from container."""
     raised, tipped, dropped = np.zeros((3, len(times)))
     level = lowest = 0.0
@@ -80,9 +80,9 @@ def path_offsets(suite: "Suite", scale: float) -> np.ndarray:
 
 def object_track(
     suite: "Suite",
-    item: PreparedObject,
+    item: SceneObject,
     standing: np.ndarray,
-    container: PreparedObject,
+    container: SceneObject,
     scale: float,
     rng: np.random.Generator,
 ) -> np.ndarray:
@@ -93,7 +93,7 @@ def object_track(
     first, step = simulated[0]
     track[:, 2, 3] += step.height * scale * rng.uniform(*RELEASE_HEIGHTS) * (step.do == "fall")
     carried = {start + frame for start, swap in suite.steps("swap") for frame in range(swap.frames)}
-    substeps, mesh = max(1, round(bullet.STEPS_PER_SECOND / suite.fps)), container.levels[1]
+    substeps, mesh = max(1, round(bullet.STEPS_PER_SECOND / suite.fps)), container.level(FAR)
     steered = container_track(suite, container, 0, scale, np.arange(suite.frames * substeps) / substeps)
     with bullet.simulation() as world:
         body = world.add(item.hull, item.mass, track[0], DAMPING)

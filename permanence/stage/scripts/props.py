@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from permanence.assets.containers import SHAPES, WIDTH, container_source
-from permanence.assets.objects import AssetSet, PreparedObject
+from permanence.assets.objects import FAR, AssetSet, PreparedObject, SceneObject
 from permanence.assets.sets import load_assets
 from permanence.assets.store import prepared
 from permanence.assets.surface import interpolate, normals_and_areas, spread_over_faces
@@ -22,6 +22,7 @@ STEPS_A_LAYER = 2
 def with_containers(assets: AssetSet, containers: Containers, unit: str | None) -> AssetSet:
     if containers.object:
         (model,) = load_assets(assets.name, [containers.object], unit).objects
+        assert isinstance(model, PreparedObject)
     else:
         model = prepared(container_source(containers.shape))
     if not (pool := [item for item in assets.objects if item.name != model.name]):
@@ -31,7 +32,7 @@ def with_containers(assets: AssetSet, containers: Containers, unit: str | None) 
     name = model.name if containers.object else f"green_{containers.shape}"
     widths = [WIDTH * SIZE_STEP**step for step in steps]
     props = [model.scaled(wide / width_of(model), f"{name} ({100 * wide:.1f} cm)") for wide in widths]
-    identity = fingerprint(assets.fingerprint, model.path.stem)
+    identity = fingerprint(assets.fingerprint, model.key)
     return replace(assets, fingerprint=identity, objects=(*pool, *props), props=len(props))
 
 
@@ -45,11 +46,11 @@ def containers_for(cast: np.ndarray, assets: AssetSet, containers: Containers) -
     return ids[np.abs(widths - wanted[:, None]).argmin(axis=1)].tolist()
 
 
-def width_of(item: PreparedObject) -> float:
+def width_of(item: SceneObject) -> float:
     return float(np.ptp(item.standing_hull[:, :2], axis=0).max())
 
 
-def _width_to_hold(item: PreparedObject, container: PreparedObject, containers: Containers) -> float:
+def _width_to_hold(item: SceneObject, container: SceneObject, containers: Containers) -> float:
     across, height = 2 * np.hypot(*item.standing_hull[:, :2].T).max(), item.standing_hull[:, 2].max()
     headroom = SHAPES[containers.shape].headroom * container.standing_hull[:, 2].max() / width_of(container)
     return max(across / containers.room, height / headroom)
@@ -59,7 +60,7 @@ def surface_points(assets: AssetSet) -> np.ndarray:
     """(objects, P, 3): each hull's corners, and for a container points all over it, inside too."""
     points = np.array([np.resize(item.hull, (SURFACE_POINTS, 3)) for item in assets.objects], np.float32)
     for row in range(len(assets.pool), len(points)):
-        mesh, corners = assets.objects[row].levels[1], len(assets.objects[row].hull)
+        mesh, corners = assets.objects[row].level(FAR), len(assets.objects[row].hull)
         faces, weights = spread_over_faces(normals_and_areas(mesh.vertices, mesh.faces)[1], SURFACE_POINTS - corners)
         points[row, corners:] = interpolate(mesh.vertices, mesh.faces[faces], weights)
     return points

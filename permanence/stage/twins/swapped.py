@@ -1,6 +1,7 @@
 """Which object is it?"""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,8 +28,8 @@ class Swapped(TwinKind):
     def candidates(self, scenario: Scenario, judge: "Judge", rng: np.random.Generator) -> Iterator[Scenario]:
         scene, target, stands = scenario.scene, scenario.target, judge.assets.stand_from_object
         world_from_stand = scene.object_pose[:, target] @ invert(stands[scene.object_id[target]])
-        spare = [item for item in rng.permutation(len(stands)) if item not in scene.object_id]
-        for item in spare[:TRIES]:
+        spare = (item for item in rng.permutation(len(stands)) if item not in scene.object_id)
+        for item in islice(spare, TRIES):
             yield scenario.showing(scene.with_slot(target, item, world_from_stand @ stands[item]))
 
     def explains(self, own: Scene, twin: Scene, target: int) -> bool:

@@ -9,7 +9,7 @@ from permanence.geometry.poses import actions_between
 from permanence.geometry.scene import Scene
 from permanence.render import make_renderer
 from permanence.render.frames import Frames
-from permanence.stage.stager import Staged, Stager
+from permanence.stage.stager import Staged
 
 if TYPE_CHECKING:
     from permanence.tabletop.episodes.recipe import SceneRecipe
@@ -21,7 +21,7 @@ class EpisodeMaker:
     def __init__(self, recipe: "SceneRecipe") -> None:
         self.recipe = recipe
         self.renderer = make_renderer(recipe.renderer, recipe.assets, recipe.suite.pinhole(recipe.size))
-        self.stager = Stager(recipe.suite, recipe.assets, recipe.split, recipe.seed)
+        self.stager = recipe.stager()
 
     def make(self, index: int) -> dict[str, np.ndarray]:
         return self.render(index, self.stager.stage(index, self.recipe.twins))

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from permanence import limits
-from permanence.assets.objects import AssetSet, PreparedObject
+from permanence.assets.objects import AssetSet
 from permanence.assets.sets import STANDIN_NOTICE, load_assets
 from permanence.data.recipe import FORMAT_VERSION, Arrays, Recipe
 from permanence.data.spec import DataSpec
@@ -18,8 +16,9 @@ from permanence.files import fingerprint
 from permanence.models.interface import DataInfo
 from permanence.render import RENDERERS
 from permanence.stage.scripts.props import surface_points, with_containers
-from permanence.stage.stager import fixed_cast, spare_objects
+from permanence.stage.stager import Stager, fixed_cast, spare_objects
 from permanence.stage.suite import Suite, load_suite
+from permanence.stage.survey import surveyed_targets
 from permanence.stage.twins import twin_kinds
 from permanence.tabletop.episodes.maker import EpisodeMaker
 
@@ -37,6 +36,8 @@ class SceneRecipe(Recipe):
     renderer: str
     twins: bool
     see_through: bool = False
+    hold_out: float = 0.0  # it has already chosen the objects
+    targets: tuple[int, ...] = ()  # of a survey, if one was needed
 
     @property
     def info(self) -> DataInfo:
@@ -56,6 +57,7 @@ class SceneRecipe(Recipe):
 
     @property
     def attributes(self) -> dict[str, Any]:
+        optional = {"see_through": int(self.see_through), "containers": self.assets.props, "hold_out": self.hold_out}
         return {
             "format_version": FORMAT_VERSION,
             "generator_version": GENERATOR_VERSION,
@@ -70,12 +72,10 @@ class SceneRecipe(Recipe):
             "dataset_fingerprint": self.fingerprint,
             "renderer": self.renderer,
             "object_names": json.dumps(self.assets.names),
-            "object_sizes": json.dumps([_box(item) for item in self.assets.objects]),
-        } | {
-            key: value
-            for key, value in {"see_through": int(self.see_through), "containers": self.assets.props}.items()
-            if value
-        }
+            "object_sizes": json.dumps(
+                [[round(side, 4) for side in item.box.tolist()] for item in self.assets.objects]
+            ),
+        } | {key: value for key, value in optional.items() if value}
 
     @property
     def constants(self) -> Arrays:
@@ -96,6 +96,13 @@ class SceneRecipe(Recipe):
     def maker(self) -> Callable[[int], Arrays]:
         return EpisodeMaker(self).make
 
+    def stager(self) -> Stager:
+        return Stager(self.suite, self.assets, self.split, self.seed, self.targets)
+
+    def self_contained(self) -> "SceneRecipe":
+        objects = tuple(item.self_contained() for item in self.assets.objects)
+        return replace(self, assets=replace(self.assets, objects=objects))
+
     def useful_workers(self, episodes: int) -> int:
         slow_at_any_size = self.renderer == "pyrender"
         return episodes // 8 if slow_at_any_size else super().useful_workers(episodes)
@@ -108,11 +115,6 @@ class SceneRecipe(Recipe):
         return Engine(workers=asked.workers or 1)
 
 
-def _box(item: PreparedObject) -> list[float]:
-    """The sides of the object's bounding box, which lets `check` tie depth to poses without the meshes."""
-    return [round(2 * float(side), 4) for side in np.abs(item.levels[0].vertices).max(axis=0)]
-
-
 def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     """Checks the settings, and only then prepares the objects. A `suite` that is given replaces the spec's."""
     size = DEFAULT_SIZE if spec.size is None else spec.size
@@ -120,7 +122,13 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
         raise unknown("renderer", spec.renderer, RENDERERS)
     limits.require_within("The image size", size, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
     suite = suite or load_suite(spec.suite, spec.overrides)
-    objects = load_assets(spec.assets, suite.objects.names, spec.unit, table=suite.scenery.table)
+    side: dict[str, Any] = {"split": spec.split, "seed": spec.seed, "hold_out": spec.hold_out}
+    objects = load_assets(spec.assets, suite.objects.names, spec.unit, suite.scenery.table, **side)
+    if spec.hold_out and len(objects.pool) < (needed := suite.objects.count[0]) and not suite.objects.cast:
+        raise PermanenceError(
+            f"--hold-out {spec.hold_out:g} leaves {len(objects.pool)} objects for the {spec.split} split, and "
+            f"{suite.name} needs {needed}. Use a larger set, such as --assets ycb-all, or another share."
+        )
     if suite.script:
         objects = with_containers(objects, suite.containers, spec.unit)
     fixed_cast(suite, objects)
@@ -128,4 +136,6 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     possible = tuple(kind for kind in suite.twins if twin_kinds()[kind].is_possible(suite, spare))
     twins = spec.split != "train" if spec.twins is None else spec.twins
     suite = suite.model_copy(update={"twins": possible})
-    return SceneRecipe(suite, objects, spec.split, spec.seed, size, spec.renderer, twins, spec.see_through)
+    choices = spec.renderer, twins, spec.see_through, spec.hold_out
+    targets = surveyed_targets(suite, objects, GENERATOR_VERSION)
+    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets)

@@ -12,7 +12,6 @@ from permanence.geometry.poses import actions_between
 from permanence.geometry.scene import Scene
 from permanence.render import make_renderer
 from permanence.splits import SPLITS
-from permanence.stage.stager import Stager
 from permanence.tabletop.episodes.dataset import SceneDataset
 from permanence.tabletop.episodes.recipe import SceneRecipe
 from permanence.tabletop.training.views import ViewMaker
@@ -78,7 +77,7 @@ class GpuEpisodes(FreshEpisodes):
 
     @cached_property
     def _scene(self) -> Callable[[int], Scene]:
-        stager = Stager(self.recipe.suite, self.recipe.assets, self.recipe.split, self.recipe.seed)
+        stager = self.recipe.stager()
         return lru_cache(2 * self.window)(lambda index: stager.stage(index, twins=False).scene)
 
     @cached_property

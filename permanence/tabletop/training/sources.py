@@ -54,14 +54,24 @@ def _without_folder(info: DataInfo) -> DataInfo:
 def _validation(source: SceneRecipe | SceneDataset, order: Order) -> Batches:
     if isinstance(order.validation, SceneDataset):
         return StoredEpisodes(order.validation, order.config.batch, 0)
+    # A model with parts per object can't be validated on other objects.
+    own_objects = order.model.parts_per_object
     if isinstance(source, SceneRecipe):
-        recipe = replace(source, split="val", renderer="raster" if source.renderer == "cuda" else source.renderer)
-        return FreshEpisodes(recipe, order.config.batch, 1)
-    spec = DataSpec(assets=source.attrs["assets"], split="val", size=source.size, twins=False, unit=order.spec.unit)
+        renderer = "raster" if source.renderer == "cuda" else source.renderer
+        recipe = source if own_objects else scene_recipe(replace(order.spec, split="val", twins=False))
+        return FreshEpisodes(replace(recipe, split="val", renderer=renderer), order.config.batch, 1)
+    spec = DataSpec.among(
+        {"assets": source.attrs["assets"], "hold_out": source.attrs.get("hold_out"), "unit": order.spec.unit},
+        split="train" if own_objects else "val",
+        seed=source.attrs["seed"] if own_objects else 0,
+        size=source.size,
+        twins=False,
+    )
     try:
-        return FreshEpisodes(scene_recipe(spec, parse_suite(source.attrs["suite_toml"])), order.config.batch, 1)
+        recipe = scene_recipe(spec, parse_suite(source.attrs["suite_toml"]))
     except PermanenceError as error:
         raise PermanenceError(f"Cannot render validation episodes; pass a file with --val-data. {error}") from error
+    return FreshEpisodes(replace(recipe, split="val"), order.config.batch, 1)
 
 
 def _review_views(model: Trainable, batch: Arrays) -> Review:

@@ -1,0 +1,111 @@
+"""`permanence.stream`: fresh episodes for a torch `DataLoader`, with no file."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import distributed
+
+from permanence.data.recipe import Recipe
+from permanence.data.spec import DataSpec
+from permanence.data.suites import expand_suites
+from permanence.data.tensors import as_tensors
+from permanence.errors import PermanenceError, unknown
+from permanence.limits import require_within
+from permanence.worlds import kind_of_suite
+
+# The digits of an episode's id, which fill 63 bits. No two readers share all of the first three, so none need agree
+# on how many there are.
+PASSES, RANKS, WORKERS, SUITES, EPISODES = 1 << 16, 1 << 10, 1 << 7, 1 << 4, 1 << 26
+STATE_VERSION = 1
+
+
+def stream(
+    suite: str | Path | Sequence[str | Path] = "orbit",
+    *,
+    split: str = "train",
+    episodes: int | None = None,
+    seed: int = 0,
+    assets: str | Path = "builtin",
+    size: int | None = None,
+    renderer: str = "raster",
+    twins: bool | None = None,
+    overrides: Sequence[str] | None = (),
+    unit: str | None = None,
+    see_through: bool = False,
+    hold_out: float = 0.0,
+    keys: Iterable[str] | None = None,
+    batch_size: int = 1,
+) -> "Stream":
+    """An `IterableDataset` with the items of `TorchDataset`. No worker, rank or later pass repeats an episode.
+
+    A pass is endless, or ends after `episodes` on each rank. Several suites take turns of `batch_size` episodes: give
+    your loader's, and every batch is of one suite.
+    """
+    specs = expand_suites(suite, DataSpec.among(locals(), suite=None))
+    require_within("The number of suites", len(specs), 1, SUITES)
+    require_within("batch_size", batch_size, 1, EPISODES)
+    require_within("episodes", 1 if episodes is None else episodes, 1, EPISODES)
+    recipes = [kind_of_suite(spec.suite).recipe(spec) for spec in specs.values()]
+    return Stream(recipes, episodes, None if keys is None else list(keys), batch_size)
+
+
+class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
+    def __init__(self, recipes: list[Recipe], episodes: int | None, keys: list[str] | None, batch_size: int) -> None:
+        self._recipes, self._episodes, self._keys, self._batch_size = recipes, episodes, keys, batch_size
+        self._rank = _rank(int(os.environ.get("RANK", 0)))
+        # Each worker counts its own passes, where the process that made the loader can read them.
+        self._passes = torch.zeros(WORKERS, dtype=torch.int64).share_memory_()
+
+    def state_dict(self) -> dict[str, int]:
+        """For a checkpoint. A stream that loads it, on any ranks and workers, goes on with new episodes."""
+        return {"format_version": STATE_VERSION, "passes": int(self._passes.max())}
+
+    def load_state_dict(self, state: Mapping[str, int]) -> None:
+        if state.get("format_version") != STATE_VERSION or not isinstance(state.get("passes"), int):
+            raise PermanenceError("This is not what a stream's state_dict() gave, or a later release wrote it.")
+        self._passes.clamp_(min=state["passes"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_rank": _rank(self._rank)}  # a spawned worker is in no process group
+
+    def __iter__(self) -> Iterator[dict[str, torch.Tensor]]:
+        loader = torch.utils.data.get_worker_info()
+        worker, workers = (loader.id, loader.num_workers) if loader else (0, 1)
+        require_within("A stream's number of workers", workers, 1, WORKERS)
+        endless = self._endless(worker, self._begin_pass(worker))
+        if self._episodes is None:
+            return endless
+        # Whole turns, so that only one batch of a pass is short.
+        turns = range(worker * self._batch_size, self._episodes, workers * self._batch_size)
+        return islice(endless, sum(min(self._batch_size, self._episodes - start) for start in turns))
+
+    def _begin_pass(self, worker: int) -> int:
+        """The reader's number."""
+        number, rank = int(self._passes[worker]), _rank(self._rank)
+        require_within("A stream's number of passes", number + 1, 1, PASSES)
+        require_within("A stream's rank", rank, 0, RANKS - 1)
+        self._passes[worker] += 1
+        return (number * RANKS + rank) * WORKERS + worker
+
+    def _endless(self, worker: int, reader: int) -> Iterator[dict[str, torch.Tensor]]:
+        makers = [recipe.maker() for recipe in self._recipes]
+        while True:
+            for turn in range(EPISODES // self._batch_size * len(makers)):
+                suite, first = (turn + reader) % len(makers), turn // len(makers) * self._batch_size
+                for index in islice(count((reader * SUITES + suite) * EPISODES + first), self._batch_size):
+                    yield self._item(makers[suite](index))
+            reader = self._begin_pass(worker)
+
+    def _item(self, arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
+        for key in (key for key in self._keys or () if key not in arrays):
+            raise unknown("array", key, arrays)
+        return as_tensors({key: np.require(arrays[key], requirements="CWE") for key in self._keys or arrays})
+
+
+def _rank(otherwise: int) -> int:
+    return distributed.get_rank() if distributed.is_available() and distributed.is_initialized() else otherwise

@@ -1,0 +1,63 @@
+"""`open_map` itself."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from permanence.geometry.camera import pixel_rays
+from permanence.geometry.poses import follow_actions
+from permanence.models.devices import pick_device
+from permanence.models.interface import Context
+from permanence.models.open_map.solids import complete
+from permanence.models.open_map.stereo import sweep, visual_hull
+from permanence.models.open_map.views import Cameras, centred, find_emptiness, spread_views
+from permanence.models.open_map.volume import Grid
+
+SIDE, MOST_VIEWS = 64, 16
+LEAST_TURN = np.radians(5)  # with less between the views, there is no telling how far anything is
+VOLUME = (60, 104, 104)  # voxels up, and each way across
+PIXELS_A_VOXEL = 0.85
+
+
+class OpenMap:
+    """It takes the world to stand still while the camera moves. With a still camera, it repeats the last frame."""
+
+    input_size = (SIDE, SIDE)
+    supervision = "none: geometry, with a few constants tuned on validation episodes"
+    trained_objects = ()
+
+    def __init__(self, device: str | None = None) -> None:
+        self.device = pick_device(device)
+
+    @torch.no_grad()
+    def predict(self, context: Context) -> Tensor:
+        cameras = follow_actions(context.actions)
+        episodes = zip(context.frames, cameras, strict=True)
+        return torch.stack([self._future(frames, poses, context.intrinsics) for frames, poses in episodes])
+
+    def _future(self, frames: np.ndarray, poses: np.ndarray, intrinsics: np.ndarray) -> Tensor:
+        last_frame = self._tensor(frames[-1] / 255).expand(len(poses) - len(frames), -1, -1, -1)
+        seen = spread_views(poses[: len(frames), :3, 3], MOST_VIEWS)
+        colour, empty = find_emptiness(frames[seen])
+        weights = (1 - empty).sum(axis=(1, 2)) + 1e-6
+        sights = np.tensordot(1 - empty + 1e-6 / SIDE**2, pixel_rays(intrinsics, SIDE, SIDE), 2) / weights[:, None]
+        poses = centred(poses, seen, sights, weights)
+        distance = float(np.linalg.norm(poses[seen, :3, 3], axis=1).mean())
+        if np.linalg.norm(np.ptp(poses[seen, :3, 3], axis=0)) <= LEAST_TURN * distance or len(seen) < 2:
+            return last_frame
+
+        step = PIXELS_A_VOXEL * distance / intrinsics[0, 0]
+        grid = Grid(self._tensor(-step * (np.array(VOLUME[::-1]) - 1) / 2), VOLUME, step)
+        past, future = (Cameras.of(some, intrinsics, SIDE, self.device) for some in (poses[seen], poses[len(frames) :]))
+        images, emptiness = self._tensor(frames[seen] / 255).permute(0, 3, 1, 2).contiguous(), self._tensor(empty)
+        hull = visual_hull(grid, past, emptiness)
+        if not (solids := complete(grid, hull, *sweep(grid, hull, past, images, emptiness))):
+            return last_frame
+        colours = solids.paint(past, images, emptiness)
+        backdrop = self._tensor(colour / 255) if empty.any() else images.mean(dim=(0, 2, 3))
+        return torch.stack([solids.draw(colours, backdrop, future, view) for view in range(len(last_frame))]).clamp(
+            0, 1
+        )
+
+    def _tensor(self, array: np.ndarray) -> Tensor:
+        return torch.tensor(array, dtype=torch.float32, device=self.device)

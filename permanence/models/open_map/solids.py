@@ -1,0 +1,86 @@
+"""From the surfaces that were seen to whole, coloured objects.
+
+A camera sees one side of a thing. The other is guessed: each horizontal slice is as round as the free space allows.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from permanence.models.open_map.views import Cameras, sampled
+from permanence.models.open_map.volume import Grid, blurred, level_distance, level_minimum
+
+LARGEST_RADIUS = 10  # voxels
+LEAST_PAST, PAST_OVER_ENDS = 1.0, 1.0
+LEAST_ENDS = 0.6
+GUESSES = ((0.0, 10), (1.5, 10), (0.0, 4))  # by how many voxels a disc may miss the surface, and its largest radius
+SOFTNESS = (0.5, 1.0)
+SEEN_DEPTH = 1.5
+SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))
+
+
+@dataclass(frozen=True)
+class Solids:
+    grid: Grid
+    occupancy: Tensor  # (Z, Y, X): how likely each voxel is to be filled
+
+    def surfaces(self, cameras: Cameras, view: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The pixels whose rays meet the grid, points (P, S, 3) along them, and the odds that each is the first hit."""
+        eye, rays = cameras.eyes[view], cameras.rays[view]
+        crossings = (torch.stack([self.grid.corner, self.grid.far_corner])[:, None, None] - eye) / rays
+        enters, leaves = crossings.amin(dim=0).amax(dim=2).clamp(min=0), crossings.amax(dim=0).amin(dim=2)
+        meets = leaves > enters
+        steps = torch.arange(0, float((leaves - enters).max().clamp(min=1e-6)), 1.2 * self.grid.step, device=eye.device)
+        points = eye + (enters[meets][:, None] + steps)[..., None] * rays[meets][:, None]
+        # Doubt about an object is the same doubt all the way through it, so it does not add up along a ray.
+        covered = self.grid.sample(self.occupancy[None], points)[0].cummax(dim=1).values
+        return meets, points, covered.diff(dim=1, prepend=covered.new_zeros(len(covered), 1))
+
+    def paint(self, cameras: Cameras, images: Tensor, emptiness: Tensor) -> Tensor:
+        """(3, Z, Y, X). What no view showed takes the colour of what is near it, at its own height first."""
+        shell = self.occupancy > 0.02
+        points, totals = self.grid.centres(shell), 0
+        for view in range(0, len(images), 2):
+            meets, along, odds = self.surfaces(cameras, view)
+            depths = (along - cameras.eyes[view]).norm(dim=2)
+            known = images.new_zeros(2, *meets.shape)
+            known[:, meets] = torch.stack([(odds * depths).sum(dim=1), odds.sum(dim=1)])
+            known = known * (emptiness[view] == 0)
+            found = sampled(torch.cat([known, images[view] * known[1]])[None], cameras.project([view], points)[0])[0]
+            gaps = (points - cameras.eyes[view]).norm(dim=1) - found[0] / found[1].clamp(min=1e-3)
+            totals += found[1:] * (-0.5 * (gaps / (SEEN_DEPTH * self.grid.step)) ** 2).clamp(min=-30).exp()
+        seen = images.new_zeros(4, *self.grid.shape)
+        seen[:, shell] = totals
+        spread = sum(weight * blurred(seen, sideways, upwards) for sideways, upwards, weight in SPREADS) + seen
+        return spread[1:] / spread[0].clamp(min=1e-12)
+
+    def draw(self, colours: Tensor, backdrop: Tensor, cameras: Cameras, view: int) -> Tensor:
+        """(H, W, 3)."""
+        meets, points, odds = self.surfaces(cameras, view)
+        rows, columns = (odds > 1e-3).nonzero(as_tuple=True)
+        hits = (self.grid.sample(colours, points[rows, columns]).T - backdrop) * odds[rows, columns, None]
+        image = backdrop.repeat(*meets.shape, 1)
+        image[meets] += hits.new_zeros(len(odds), 3).index_add_(0, rows, hits)
+        return image
+
+
+def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | None:
+    """The discs that fit between what is known to be free and touch a seen surface. None if nothing was seen."""
+    past, ends = blurred(torch.stack([past, ends]), 0.5, 1.0)
+    free = ~hull | ((past > LEAST_PAST) & (past > PAST_OVER_ENDS * ends))
+    surface = (ends > LEAST_ENDS) & ~free
+    if not surface.any():
+        return None
+    grid, part = grid.around(surface, (2, 2 * LARGEST_RADIUS, 2 * LARGEST_RADIUS))
+    free, surface = free[part], surface[part]
+    room, to_surface = (level_distance(voxels, LARGEST_RADIUS + 3) for voxels in (free, surface))
+    guesses = []
+    for slack, largest in GUESSES:
+        radius = room.clamp(max=largest)
+        guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < 0)
+    occupancy = blurred(torch.stack(guesses).float().mean(dim=0), *SOFTNESS)
+    if not (filled := occupancy > 0.02).any():
+        return None
+    grid, part = grid.around(filled, (1, 1, 1))
+    return Solids(grid, occupancy[part].contiguous())

@@ -1,0 +1,87 @@
+"""What the frames say of each voxel: by outlines where there is an empty backdrop, and by matching colours."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from permanence.models.open_map.views import Cameras, sampled
+from permanence.models.open_map.volume import Grid
+
+NEAR_PLANES, FAR_PLANES = 56, 8
+NEIGHBOURS = (1, 2, 4)  # views before and after
+WORST_MATCH = 0.25  # summed over the channels
+SHARPNESS = 150.0
+OTHER_SIDE = 0.3  # the weight of the side that matches worse, from which the point may be hidden
+WIDE_WINDOW, WIDE_SHARE = 7, 0.5
+SURFACE_VOXELS = 1.0
+EMPTY_SHARE = 0.5
+MOST_SAMPLES = 1_600_000  # with more, only every other view gets a depth map
+
+
+def visual_hull(grid: Grid, cameras: Cameras, emptiness: Tensor) -> Tensor:
+    """The voxels through which no view sees the empty backdrop."""
+    kept = torch.ones(grid.shape, dtype=torch.bool, device=emptiness.device)
+    if not emptiness.any():
+        return kept
+    points, indices = grid.centres(kept), torch.arange(kept.numel(), device=kept.device)
+    for view in sorted(range(len(emptiness)), key=lambda view: view * 7 % len(emptiness)):
+        full = sampled(emptiness[[view], None], cameras.project([view], points)[0])[0, 0] < EMPTY_SHARE
+        points, indices = points[full], indices[full]
+    return torch.zeros_like(kept).view(-1).index_fill_(0, indices, True).view(grid.shape)
+
+
+def sweep(grid: Grid, hull: Tensor, cameras: Cameras, images: Tensor, emptiness: Tensor) -> tuple[Tensor, Tensor]:
+    """Per voxel of the hull, in how many views the ray goes on past it, and in how many it ends there."""
+    radius = float((grid.far_corner - grid.corner)[0] / 2)
+    roomy = functional.max_pool3d(hull[None].float(), 3, 1, 1)
+    points = grid.centres(hull)
+    past, ends = torch.zeros(2, len(points), device=points.device)
+    stride = 1 + int(float((emptiness < 1).sum()) * NEAR_PLANES > MOST_SAMPLES)
+    for view in range(0, len(images), stride):
+        middle = float(cameras.project([view], points.new_zeros(1, 3))[1])
+        first, last = max(middle - radius, 0.1 * radius), max(middle, 0) + radius
+        near = torch.linspace(first, last, NEAR_PLANES, device=points.device)
+        far = last / torch.linspace(1, 0, FAR_PLANES + 2, device=points.device)[1:-1]
+        costs = _costs(view, torch.cat([near, far]), grid, roomy, cameras, images, emptiness[view] < 1)
+        odds = torch.softmax(-SHARPNESS * costs, dim=0) * (emptiness[view] < 0.5)
+        nearer = odds.cumsum(dim=0)[:NEAR_PLANES] - odds[:NEAR_PLANES] / 2
+        places, depths = cameras.project([view], points)
+        shifts = depths.new_tensor([[-SURFACE_VOXELS], [SURFACE_VOXELS]]) * grid.step
+        along = ((depths + shifts - first) / (last - first) * 2 - 1) * (1 - 1 / NEAR_PLANES)
+        spots = torch.cat([places.expand(2, -1, -1), along.clamp(-0.98, 0.98)[..., None]], dim=2)
+        before, through = functional.grid_sample(nearer[None, None], spots[None, None], align_corners=False)[0, 0, 0]
+        past += stride * (sampled(odds.sum(dim=0)[None, None], places)[0, 0] - through)
+        ends += stride * (through - before)
+    blank = torch.zeros(grid.shape, device=points.device)
+    return blank.masked_scatter(hull, past), blank.masked_scatter(hull, ends)
+
+
+def _costs(
+    view: int, depths: Tensor, grid: Grid, hull: Tensor, cameras: Cameras, images: Tensor, shown: Tensor
+) -> Tensor:
+    """(depths, H, W): how badly the other views match each pixel, if it lies at that depth."""
+    points = cameras.eyes[view] + depths[:, None, None] * cameras.rays[view][shown]
+    outside = ((points < grid.corner) | (points > grid.far_corner)).any(dim=2)
+    possible = (grid.sample(hull, points)[0] > 0.5) | (outside & bool(shown.all()))
+    own = images[view][:, shown][:, possible.nonzero()[:, 1]]
+    sides = []
+    for direction in (-1, 1):
+        if others := [view + direction * gap for gap in NEIGHBOURS if 0 <= view + direction * gap < len(images)]:
+            colours = sampled(images[others], cameras.project(others, points[possible])[0], "border")
+            side = torch.full(possible.shape, WORST_MATCH, device=points.device)
+            side[possible] = (colours - own).abs().sum(dim=1).clamp(max=WORST_MATCH).mean(dim=0)
+            sides.append(side)
+    costs = points.new_zeros(len(sides), len(depths), *shown.shape)
+    costs[..., shown] = torch.stack(sides)
+    window = _window(shown, 3)
+    costs = window @ costs @ window / (window @ shown.float() @ window).clamp(min=1)
+    costs = torch.lerp(costs.amin(dim=0), costs.amax(dim=0), OTHER_SIDE) * shown
+    window = _window(shown, WIDE_WINDOW)
+    costs = torch.lerp(costs, window @ costs @ window / (window @ shown.float() @ window).clamp(min=1), WIDE_SHARE)
+    costs[:, shown] += WORST_MATCH * ~possible
+    return costs
+
+
+def _window(image: Tensor, width: int) -> Tensor:
+    places = torch.arange(len(image), device=image.device)
+    return ((places[:, None] - places).abs() <= width // 2).float()
