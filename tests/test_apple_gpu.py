@@ -53,6 +53,7 @@ def test_the_stand_in_refuses_float64_on_the_gpu_alone():
     [
         ("scene_ccn", "orbit"),
         ("stove", "orbit"),
+        ("open_map", "orbit"),
         *(
             pytest.param(*case, marks=pytest.mark.long)
             for case in [("scene_ccn_paper", "orbit"), ("rssm", "orbit"), ("ssm", "orbit"), ("stove", "avoidance")]

@@ -198,7 +198,7 @@ def test_own_objects_are_staged_learned_and_never_scored_with_other_weights(orbi
     run = permanence.train("scene_ccn", tmp_path / "run", assets=folder, preset="tiny")
     shutil.rmtree(folder)
     assert permanence.evaluate("scene_ccn", data, weights=run)["scene_ccn"]["metrics"]["psnr"]["n"] == 2
-    with pytest.raises(PermanenceError, match="No weights of scene_ccn ship"):
+    with pytest.raises(PermanenceError, match=r"has parts for each object.*but the data has low, thin, wide"):
         permanence.evaluate("scene_ccn", data)
     with pytest.raises(PermanenceError, match="were trained on low, thin, wide"):
         permanence.evaluate("scene_ccn", orbit_file, weights=run)

@@ -9,7 +9,7 @@ from permanence import limits
 from permanence.assets import folders, gso, shapes, standins, ycb
 from permanence.assets.holdout import side_of
 from permanence.assets.meshes import load_parts
-from permanence.assets.objects import AssetSet
+from permanence.assets.objects import AssetSet, SceneObject
 from permanence.assets.pools import inspect_files, prepare_all
 from permanence.assets.sources import MeshFile, Source, say_once
 from permanence.assets.store import prepared, say_if_estimated
@@ -40,7 +40,8 @@ def load_assets(
     if name == "shapes":
         if names:
             raise PermanenceError("The objects of --assets shapes differ by split and seed, so a suite can't name any.")
-        objects, identity = shapes.generated(split, seed), fingerprint(name, shapes.VERSION)
+        objects: list[SceneObject] = [*shapes.generated(split, seed)]
+        identity = fingerprint(name, shapes.VERSION)
     else:
         sources = _sources(name, names, unit)
         if len({source.name for source in sources}) < len(sources):

@@ -57,8 +57,8 @@ def train(
 ) -> Path:
     """Trains a model in the folder `out`, or resumes the run there, and returns that folder.
 
-    Several suites take turns, a batch each. Each override is `KEY=VALUE` for the training configuration, `model.KEY=VALUE` for the model's options, or
-    `suite.KEY=VALUE` for the suite.
+    Each override is `KEY=VALUE` for the training configuration, `model.KEY=VALUE` for the model's options, or
+    `suite.KEY=VALUE` for the suite. Several suites take turns, a batch each.
     """
     cls, folder = find_class(model) if isinstance(model, str) else model, Path(out)
     refuse_file_suffix(folder)

@@ -44,7 +44,7 @@ class Shape(SceneObject):
         return [Part(corners, np.arange(len(corners)).reshape(-1, 3), colours=colours)]
 
 
-def generated(split: str, seed: int) -> list[SceneObject]:
+def generated(split: str, seed: int) -> list[Shape]:
     return [_draw(split, seed, number) for number in range(COUNT)]
 
 

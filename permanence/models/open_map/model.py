@@ -4,19 +4,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from permanence.geometry.camera import pixel_rays
 from permanence.geometry.poses import follow_actions
 from permanence.models.devices import pick_device
 from permanence.models.interface import Context
 from permanence.models.open_map.solids import complete
 from permanence.models.open_map.stereo import sweep, visual_hull
-from permanence.models.open_map.views import Cameras, centred, find_emptiness, spread_views
+from permanence.models.open_map.views import Cameras, centre_of_attention, find_emptiness, levelled, spread_views
 from permanence.models.open_map.volume import Grid
 
 SIDE, MOST_VIEWS = 64, 16
 LEAST_TURN = np.radians(5)  # with less between the views, there is no telling how far anything is
 VOLUME = (60, 104, 104)  # voxels up, and each way across
-PIXELS_A_VOXEL = 0.85
+FINEST_STEP = 0.007  # metres, doubled or halved until a voxel is about a pixel
 
 
 class OpenMap:
@@ -39,15 +38,15 @@ class OpenMap:
         last_frame = self._tensor(frames[-1] / 255).expand(len(poses) - len(frames), -1, -1, -1)
         seen = spread_views(poses[: len(frames), :3, 3], MOST_VIEWS)
         colour, empty = find_emptiness(frames[seen])
-        weights = (1 - empty).sum(axis=(1, 2)) + 1e-6
-        sights = np.tensordot(1 - empty + 1e-6 / SIDE**2, pixel_rays(intrinsics, SIDE, SIDE), 2) / weights[:, None]
-        poses = centred(poses, seen, sights, weights)
-        distance = float(np.linalg.norm(poses[seen, :3, 3], axis=1).mean())
-        if np.linalg.norm(np.ptp(poses[seen, :3, 3], axis=0)) <= LEAST_TURN * distance or len(seen) < 2:
+        poses = levelled(poses, seen)
+        eyes, centre = poses[seen, :3, 3], centre_of_attention(poses[seen], intrinsics, empty)
+        distance = float(np.linalg.norm(eyes - centre, axis=1).mean())
+        if np.linalg.norm(np.ptp(eyes, axis=0)) <= LEAST_TURN * distance:
             return last_frame
 
-        step = PIXELS_A_VOXEL * distance / intrinsics[0, 0]
-        grid = Grid(self._tensor(-step * (np.array(VOLUME[::-1]) - 1) / 2), VOLUME, step)
+        # Voxels lie on a fixed lattice, so that how one object is drawn does not depend on where the others are.
+        step = 2 ** round(np.log2(distance / intrinsics[0, 0] / FINEST_STEP)) * FINEST_STEP
+        grid = Grid(self._tensor(step * np.rint(centre / step - np.array(VOLUME[::-1]) / 2)), VOLUME, step)
         past, future = (Cameras.of(some, intrinsics, SIDE, self.device) for some in (poses[seen], poses[len(frames) :]))
         images, emptiness = self._tensor(frames[seen] / 255).permute(0, 3, 1, 2).contiguous(), self._tensor(empty)
         hull = visual_hull(grid, past, emptiness)

@@ -4,19 +4,24 @@ A camera sees one side of a thing. The other is guessed: each horizontal slice i
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from permanence.models.open_map.views import Cameras, sampled
 from permanence.models.open_map.volume import Grid, blurred, level_distance, level_minimum
 
 LARGEST_RADIUS = 10  # voxels
-LEAST_PAST, PAST_OVER_ENDS = 1.0, 1.0
-LEAST_ENDS = 0.6
-GUESSES = ((0.0, 10), (1.5, 10), (0.0, 4))  # by how many voxels a disc may miss the surface, and its largest radius
+LEAST_PAST, PAST_OVER_ENDS = 2.0, 2.0
+LEAST_ENDS = 1.2
+GUESSES = ((0, 10), (1, 7), (1, 4), (1, 2))  # by how many voxels a disc may miss the surface, and its largest radius
 SOFTNESS = (0.5, 1.0)
-SEEN_DEPTH = 1.5
+SEEN_DEPTH = 0.8
+EVIDENCE_BLUR = (0.5, 1.0)
+LOW, HIGH = 0.25, 0.9
+SHRINK = 0.0
 SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))
 
 
@@ -30,12 +35,25 @@ class Solids:
         eye, rays = cameras.eyes[view], cameras.rays[view]
         crossings = (torch.stack([self.grid.corner, self.grid.far_corner])[:, None, None] - eye) / rays
         enters, leaves = crossings.amin(dim=0).amax(dim=2).clamp(min=0), crossings.amax(dim=0).amin(dim=2)
-        meets = leaves > enters
-        steps = torch.arange(0, float((leaves - enters).max().clamp(min=1e-6)), 1.2 * self.grid.step, device=eye.device)
-        points = eye + (enters[meets][:, None] + steps)[..., None] * rays[meets][:, None]
+        meets = (leaves > enters) & self._outline(cameras, view)
+        step = self.grid.step
+        steps = torch.arange(int((leaves - enters).max().clamp(min=0) / step) + 2, device=eye.device)
+        points = eye + step * ((enters[meets][:, None] / step).floor() + steps)[..., None] * rays[meets][:, None]
         # Doubt about an object is the same doubt all the way through it, so it does not add up along a ray.
         covered = self.grid.sample(self.occupancy[None], points)[0].cummax(dim=1).values
         return meets, points, covered.diff(dim=1, prepend=covered.new_zeros(len(covered), 1))
+
+    def _outline(self, cameras: Cameras, view: int) -> Tensor:
+        """The pixels that are worth a ray."""
+        side = cameras.rays.shape[1]
+        pixels = ((cameras.project([view], self._filled)[0][0] + 1) * side / 2).clamp(0, side - 1).long()
+        marks = self.occupancy.new_zeros(side, side)
+        marks[pixels[:, 1], pixels[:, 0]] = 1
+        return functional.max_pool2d(marks[None], 3, 1, 1)[0] > 0
+
+    @cached_property
+    def _filled(self) -> Tensor:
+        return self.grid.centres(self.occupancy > 0.05)
 
     def paint(self, cameras: Cameras, images: Tensor, emptiness: Tensor) -> Tensor:
         """(3, Z, Y, X). What no view showed takes the colour of what is near it, at its own height first."""
@@ -67,7 +85,7 @@ class Solids:
 
 def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | None:
     """The discs that fit between what is known to be free and touch a seen surface. None if nothing was seen."""
-    past, ends = blurred(torch.stack([past, ends]), 0.5, 1.0)
+    past, ends = blurred(torch.stack([past, ends]), *EVIDENCE_BLUR)
     free = ~hull | ((past > LEAST_PAST) & (past > PAST_OVER_ENDS * ends))
     surface = (ends > LEAST_ENDS) & ~free
     if not surface.any():
@@ -78,8 +96,9 @@ def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | N
     guesses = []
     for slack, largest in GUESSES:
         radius = room.clamp(max=largest)
-        guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < 0)
+        guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < -SHRINK)
     occupancy = blurred(torch.stack(guesses).float().mean(dim=0), *SOFTNESS)
+    occupancy = ((occupancy - LOW) / (HIGH - LOW)).clamp(0, 1)
     if not (filled := occupancy > 0.02).any():
         return None
     grid, part = grid.around(filled, (1, 1, 1))

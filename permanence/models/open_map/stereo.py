@@ -5,41 +5,47 @@ from torch import Tensor
 from torch.nn import functional
 
 from permanence.models.open_map.views import Cameras, sampled
-from permanence.models.open_map.volume import Grid
+from permanence.models.open_map.volume import Grid, blurred
 
-NEAR_PLANES, FAR_PLANES = 56, 8
+NEAR_PLANES, FAR_PLANES, PLANE_VOXELS = 52, 8, 2
 NEIGHBOURS = (1, 2, 4)  # views before and after
 WORST_MATCH = 0.25  # summed over the channels
 SHARPNESS = 150.0
 OTHER_SIDE = 0.3  # the weight of the side that matches worse, from which the point may be hidden
 WIDE_WINDOW, WIDE_SHARE = 7, 0.5
 SURFACE_VOXELS = 1.0
-EMPTY_SHARE = 0.5
+EMPTY_SHARE, FEWEST_VIEWS = 0.5, 3
 MOST_SAMPLES = 1_600_000  # with more, only every other view gets a depth map
 
 
 def visual_hull(grid: Grid, cameras: Cameras, emptiness: Tensor) -> Tensor:
-    """The voxels through which no view sees the empty backdrop."""
-    kept = torch.ones(grid.shape, dtype=torch.bool, device=emptiness.device)
-    if not emptiness.any():
-        return kept
-    points, indices = grid.centres(kept), torch.arange(kept.numel(), device=kept.device)
-    for view in sorted(range(len(emptiness)), key=lambda view: view * 7 % len(emptiness)):
-        full = sampled(emptiness[[view], None], cameras.project([view], points)[0])[0, 0] < EMPTY_SHARE
-        points, indices = points[full], indices[full]
-    return torch.zeros_like(kept).view(-1).index_fill_(0, indices, True).view(grid.shape)
+    """The voxels that some views have in frame, and through which none sees the empty backdrop."""
+    coarse = Grid(grid.corner + grid.step / 2, tuple(size // 2 for size in grid.shape), 2 * grid.step)
+    everywhere = torch.ones(coarse.shape, dtype=torch.bool, device=emptiness.device)
+    surely_empty = -functional.max_pool2d(-emptiness[:, None], 3, 1, 1)
+    roughly = _carved(coarse, everywhere, cameras, surely_empty)
+    for axis in range(3):
+        roughly = roughly.repeat_interleave(2, dim=axis)
+    return _carved(grid, roughly, cameras, emptiness[:, None]) if emptiness.any() else roughly
+
+
+def _carved(grid: Grid, voxels: Tensor, cameras: Cameras, emptiness: Tensor) -> Tensor:
+    places = cameras.project(slice(None), grid.centres(voxels))[0]
+    framed = (places.abs().amax(dim=2) < 1).sum(dim=0) >= min(FEWEST_VIEWS, len(places))
+    return voxels.masked_scatter(voxels, framed & (sampled(emptiness, places)[:, 0].amax(dim=0) < EMPTY_SHARE))
 
 
 def sweep(grid: Grid, hull: Tensor, cameras: Cameras, images: Tensor, emptiness: Tensor) -> tuple[Tensor, Tensor]:
     """Per voxel of the hull, in how many views the ray goes on past it, and in how many it ends there."""
-    radius = float((grid.far_corner - grid.corner)[0] / 2)
-    roomy = functional.max_pool3d(hull[None].float(), 3, 1, 1)
+    centre, spacing = (grid.corner + grid.far_corner) / 2, PLANE_VOXELS * grid.step
+    roomy = blurred(hull[None].float(), 0.6, 0.6) > 0.05
     points = grid.centres(hull)
     past, ends = torch.zeros(2, len(points), device=points.device)
     stride = 1 + int(float((emptiness < 1).sum()) * NEAR_PLANES > MOST_SAMPLES)
     for view in range(0, len(images), stride):
-        middle = float(cameras.project([view], points.new_zeros(1, 3))[1])
-        first, last = max(middle - radius, 0.1 * radius), max(middle, 0) + radius
+        middle = float(cameras.project([view], centre[None])[1])
+        first = spacing * max(round(middle / spacing) - NEAR_PLANES // 2, 2)
+        last = first + spacing * (NEAR_PLANES - 1)
         near = torch.linspace(first, last, NEAR_PLANES, device=points.device)
         far = last / torch.linspace(1, 0, FAR_PLANES + 2, device=points.device)[1:-1]
         costs = _costs(view, torch.cat([near, far]), grid, roomy, cameras, images, emptiness[view] < 1)
@@ -61,8 +67,7 @@ def _costs(
 ) -> Tensor:
     """(depths, H, W): how badly the other views match each pixel, if it lies at that depth."""
     points = cameras.eyes[view] + depths[:, None, None] * cameras.rays[view][shown]
-    outside = ((points < grid.corner) | (points > grid.far_corner)).any(dim=2)
-    possible = (grid.sample(hull, points)[0] > 0.5) | (outside & bool(shown.all()))
+    possible = torch.ones_like(points[..., 0]).bool() if shown.all() else grid.holds(hull[0], points)
     own = images[view][:, shown][:, possible.nonzero()[:, 1]]
     sides = []
     for direction in (-1, 1):

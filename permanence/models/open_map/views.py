@@ -1,4 +1,4 @@
-"""Frames with their cameras, in a frame that has Z up and the scene at its origin."""
+"""The cameras, and what the frames show at a glance."""
 
 from dataclasses import dataclass
 
@@ -31,8 +31,9 @@ class Cameras:
     def project(self, views: list[int] | slice, points: Tensor) -> tuple[Tensor, Tensor]:
         """Points (P, 3) to their places (V, P, 2) and depths (V, P). What is behind a camera is out of its frame."""
         matrices = self.grid_from_world[views]
-        seen = torch.baddbmm(matrices[:, None, :, 3], points.expand(len(matrices), -1, -1), matrices[..., :3].mT)
-        return seen[..., :2] / seen[..., 2:].clamp(min=1e-6), seen[..., 2]
+        seen = torch.addmm(matrices[..., 3].reshape(-1, 1), matrices[..., :3].flatten(0, 1), points.T)
+        seen = seen.view(len(matrices), 3, -1)
+        return (seen[:, :2] / seen[:, 2:].clamp(min=1e-6)).mT, seen[:, 2]
 
 
 def sampled(images: Tensor, places: Tensor, padding: str = "zeros") -> Tensor:
@@ -67,15 +68,21 @@ def find_emptiness(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return colour, (share * beside_empty)[:, 0].numpy()
 
 
-def centred(poses: np.ndarray, seen: list[int], sights: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The poses in a frame whose origin is where the `sights` of the seen cameras meet. Cameras are taken as level."""
+def levelled(poses: np.ndarray, seen: list[int]) -> np.ndarray:
+    """The poses in a frame with Z up, which is the axis that level cameras turn about."""
     rights, downs = poses[seen, :3, 0], poses[seen, :3, 1]
     down = np.linalg.solve(rights.T @ rights + 1e-4 * np.eye(3), downs.mean(axis=0))
     up = -down / np.linalg.norm(down)
-    sights = (poses[seen, :3, :3] @ sights[..., None])[..., 0]
-    sights /= np.linalg.norm(sights, axis=1, keepdims=True)
-    across = weights[:, None, None] * (np.eye(3) - sights[:, :, None] * sights[:, None])
-    origin = np.linalg.lstsq(across.sum(axis=0), (across @ poses[seen, :3, 3:]).sum(axis=0)[:, 0], rcond=None)[0]
     right = rights[-1] - up * (rights[-1] @ up)
     right /= np.linalg.norm(right)
-    return invert(pose(np.column_stack([right, np.cross(up, right), up]), origin)) @ poses
+    return invert(pose(np.column_stack([right, np.cross(up, right), up]), np.zeros(3))) @ poses
+
+
+def centre_of_attention(poses: np.ndarray, intrinsics: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
+    """Where the lines of sight meet that pass through the middle of what each frame shows."""
+    shown = 1 - emptiness + 1e-9
+    sights = np.tensordot(shown, pixel_rays(intrinsics, *shown.shape[1:]), 2)
+    sights = (poses[:, :3, :3] @ sights[..., None])[..., 0]
+    sights /= np.linalg.norm(sights, axis=1, keepdims=True)
+    across = shown.sum(axis=(1, 2))[:, None, None] * (np.eye(3) - sights[:, :, None] * sights[:, None])
+    return np.linalg.lstsq(across.sum(axis=0), (across @ poses[:, :3, 3:]).sum(axis=0)[:, 0], rcond=None)[0]

@@ -26,6 +26,12 @@ class Grid:
         places = (points.reshape(1, 1, 1, -1, 3) - self.corner) * (2 / (self.far_corner - self.corner)) - 1
         return functional.grid_sample(values[None], places, align_corners=True).view(len(values), *points.shape[:-1])
 
+    def holds(self, voxels: Tensor, points: Tensor) -> Tensor:
+        """Whether the voxel of each of the points (..., 3) is true."""
+        padded = functional.pad(voxels, (1,) * 6)
+        places = ((points - self.corner) / self.step + 1.5).long().unbind(-1)[::-1]
+        return padded[tuple(place.clamp(0, size + 1) for place, size in zip(places, self.shape, strict=True))]
+
     def around(self, voxels: Tensor, margins: tuple[int, int, int]) -> tuple["Grid", tuple[slice, ...]]:
         """The smaller grid that holds those that are true, and where it lies in this one."""
         places = voxels.nonzero()
