@@ -9,7 +9,7 @@ from permanence.models.devices import pick_device
 from permanence.models.interface import Context
 from permanence.models.open_map.solids import complete
 from permanence.models.open_map.stereo import sweep, visual_hull
-from permanence.models.open_map.views import Cameras, centre_of_attention, find_emptiness, levelled, spread_views
+from permanence.models.open_map.views import Cameras, backdrops, centre_of_attention, find_emptiness, levelled, spread_views
 from permanence.models.open_map.volume import Grid
 
 SIDE, MOST_VIEWS = 64, 16
@@ -37,7 +37,7 @@ class OpenMap:
     def _future(self, frames: np.ndarray, poses: np.ndarray, intrinsics: np.ndarray) -> Tensor:
         last_frame = self._tensor(frames[-1] / 255).expand(len(poses) - len(frames), -1, -1, -1)
         seen = spread_views(poses[: len(frames), :3, 3], MOST_VIEWS)
-        colour, empty = find_emptiness(frames[seen])
+        empty = find_emptiness(frames[seen])
         poses = levelled(poses, seen)
         eyes, centre = poses[seen, :3, 3], centre_of_attention(poses[seen], intrinsics, empty)
         distance = float(np.linalg.norm(eyes - centre, axis=1).mean())
@@ -53,10 +53,9 @@ class OpenMap:
         if not (solids := complete(grid, hull, *sweep(grid, hull, past, images, emptiness))):
             return last_frame
         colours = solids.paint(past, images, emptiness)
-        backdrop = self._tensor(colour / 255) if empty.any() else images.mean(dim=(0, 2, 3))
-        return torch.stack([solids.draw(colours, backdrop, future, view) for view in range(len(last_frame))]).clamp(
-            0, 1
-        )
+        clear = ~torch.stack([solids.outline(past, view) for view in range(len(seen))])
+        behind = backdrops(past, images, clear if clear.any() else ~clear, future)
+        return torch.stack([solids.draw(colours, backdrop, future, view) for view, backdrop in enumerate(behind)])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=torch.float32, device=self.device)

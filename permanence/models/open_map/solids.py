@@ -20,8 +20,7 @@ GUESSES = ((0, 10), (1, 7), (1, 4), (1, 2))  # by how many voxels a disc may mis
 SOFTNESS = (0.5, 1.0)
 SEEN_DEPTH = 0.8
 EVIDENCE_BLUR = (0.5, 1.0)
-LOW, HIGH = 0.25, 0.9
-SHRINK = 0.0
+LOW, HIGH = 0.3, 0.95
 SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))
 
 
@@ -35,7 +34,7 @@ class Solids:
         eye, rays = cameras.eyes[view], cameras.rays[view]
         crossings = (torch.stack([self.grid.corner, self.grid.far_corner])[:, None, None] - eye) / rays
         enters, leaves = crossings.amin(dim=0).amax(dim=2).clamp(min=0), crossings.amax(dim=0).amin(dim=2)
-        meets = (leaves > enters) & self._outline(cameras, view)
+        meets = (leaves > enters) & self.outline(cameras, view)
         step = self.grid.step
         steps = torch.arange(int((leaves - enters).max().clamp(min=0) / step) + 2, device=eye.device)
         points = eye + step * ((enters[meets][:, None] / step).floor() + steps)[..., None] * rays[meets][:, None]
@@ -43,8 +42,8 @@ class Solids:
         covered = self.grid.sample(self.occupancy[None], points)[0].cummax(dim=1).values
         return meets, points, covered.diff(dim=1, prepend=covered.new_zeros(len(covered), 1))
 
-    def _outline(self, cameras: Cameras, view: int) -> Tensor:
-        """The pixels that are worth a ray."""
+    def outline(self, cameras: Cameras, view: int) -> Tensor:
+        """The pixels in which something may show."""
         side = cameras.rays.shape[1]
         pixels = ((cameras.project([view], self._filled)[0][0] + 1) * side / 2).clamp(0, side - 1).long()
         marks = self.occupancy.new_zeros(side, side)
@@ -77,10 +76,10 @@ class Solids:
         """(H, W, 3)."""
         meets, points, odds = self.surfaces(cameras, view)
         rows, columns = (odds > 1e-3).nonzero(as_tuple=True)
-        hits = (self.grid.sample(colours, points[rows, columns]).T - backdrop) * odds[rows, columns, None]
-        image = backdrop.repeat(*meets.shape, 1)
-        image[meets] += hits.new_zeros(len(odds), 3).index_add_(0, rows, hits)
-        return image
+        hits = self.grid.sample(colours, points[rows, columns]).T * odds[rows, columns, None]
+        image = backdrop.clone()
+        image[meets] = (image[meets] * (1 - odds.sum(dim=1, keepdim=True))).index_add_(0, rows, hits)
+        return image.clamp(0, 1)
 
 
 def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | None:
@@ -96,7 +95,7 @@ def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | N
     guesses = []
     for slack, largest in GUESSES:
         radius = room.clamp(max=largest)
-        guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < -SHRINK)
+        guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < 0)
     occupancy = blurred(torch.stack(guesses).float().mean(dim=0), *SOFTNESS)
     occupancy = ((occupancy - LOW) / (HIGH - LOW)).clamp(0, 1)
     if not (filled := occupancy > 0.02).any():

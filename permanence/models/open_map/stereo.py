@@ -9,10 +9,10 @@ from permanence.models.open_map.volume import Grid, blurred
 
 NEAR_PLANES, FAR_PLANES, PLANE_VOXELS = 52, 8, 2
 NEIGHBOURS = (1, 2, 4)  # views before and after
-WORST_MATCH = 0.25  # summed over the channels
-SHARPNESS = 150.0
+WORST_MATCH = 0.5  # summed over the channels
+SHARPNESS = 300.0
 OTHER_SIDE = 0.3  # the weight of the side that matches worse, from which the point may be hidden
-WIDE_WINDOW, WIDE_SHARE = 7, 0.5
+WIDE_WINDOW, WIDE_SHARE = 7, 0.2
 SURFACE_VOXELS = 1.0
 EMPTY_SHARE, FEWEST_VIEWS = 0.5, 3
 MOST_SAMPLES = 1_600_000  # with more, only every other view gets a depth map

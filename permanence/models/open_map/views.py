@@ -13,6 +13,7 @@ from permanence.geometry.poses import invert, pose
 FLAT_SHARE = 0.12  # of all pixels: a colour that has as many is taken for an empty backdrop
 COLOUR_STEP = 16
 EDGE_CONTRAST = 0.8
+AIM_RADIANS, BAND_RADIANS = 0.08, 0.03
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,8 @@ def spread_views(eyes: np.ndarray, most: int) -> list[int]:
     return sorted(chosen)
 
 
-def find_emptiness(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The commonest colour, and the share of each pixel that shows it. All shares are 0 if no colour stands out."""
+def find_emptiness(frames: np.ndarray) -> np.ndarray:
+    """The share of each pixel that shows an empty backdrop. All are 0 if no one colour stands out as that."""
     pixels = frames.reshape(-1, 3)
     bins = np.ravel_multi_index(tuple((pixels // COLOUR_STEP).T), (256 // COLOUR_STEP,) * 3)
     colour = np.median(pixels[bins == np.bincount(bins).argmax()], axis=0)
@@ -60,12 +61,12 @@ def find_emptiness(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     noise = float(gaps[gaps < 2 * COLOUR_STEP].median())
     empty = (functional.avg_pool2d(gaps, 3, 1, 1) <= 2 + 1.5 * noise).float()
     if empty.mean() < FLAT_SHARE or noise > COLOUR_STEP:
-        return colour, np.zeros(frames.shape[:3], np.float32)
+        return np.zeros(frames.shape[:3], np.float32)
     at_edge = functional.max_pool2d(empty, 5, 1, 2)
     # A pixel at an outline is a mix, of which the nearby pixel that differs most has none.
     share = 1 - ((gaps - 2 * noise) / (EDGE_CONTRAST * functional.max_pool2d(gaps, 3, 1, 1)).clamp(min=4)).clamp(0, 1)
     beside_empty = functional.max_pool2d((gaps <= 2 + 2 * noise) * at_edge, 3, 1, 1)
-    return colour, (share * beside_empty)[:, 0].numpy()
+    return (share * beside_empty)[:, 0].numpy()
 
 
 def levelled(poses: np.ndarray, seen: list[int]) -> np.ndarray:
@@ -79,10 +80,29 @@ def levelled(poses: np.ndarray, seen: list[int]) -> np.ndarray:
 
 
 def centre_of_attention(poses: np.ndarray, intrinsics: np.ndarray, emptiness: np.ndarray) -> np.ndarray:
-    """Where the lines of sight meet that pass through the middle of what each frame shows."""
+    """What the cameras look at. If they look around, it is the middle of what the frames show."""
+    eyes, axes = poses[:, :3, 3], poses[:, :3, 2]
+    centre = _meeting_point(eyes, axes, np.ones(len(eyes)))
+    if (((centre - eyes) * axes).sum(axis=1) > np.cos(AIM_RADIANS) * np.linalg.norm(centre - eyes, axis=1)).all():
+        return centre
     shown = 1 - emptiness + 1e-9
     sights = np.tensordot(shown, pixel_rays(intrinsics, *shown.shape[1:]), 2)
-    sights = (poses[:, :3, :3] @ sights[..., None])[..., 0]
-    sights /= np.linalg.norm(sights, axis=1, keepdims=True)
-    across = shown.sum(axis=(1, 2))[:, None, None] * (np.eye(3) - sights[:, :, None] * sights[:, None])
-    return np.linalg.lstsq(across.sum(axis=0), (across @ poses[:, :3, 3:]).sum(axis=0)[:, 0], rcond=None)[0]
+    return _meeting_point(eyes, (poses[:, :3, :3] @ sights[..., None])[..., 0], shown.sum(axis=(1, 2)))
+
+
+def _meeting_point(eyes: np.ndarray, sights: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    sights = sights / np.linalg.norm(sights, axis=1, keepdims=True)
+    across = weights[:, None, None] * (np.eye(3) - sights[:, :, None] * sights[:, None])
+    return np.linalg.lstsq(across.sum(axis=0), (across @ eyes[..., None]).sum(axis=0)[:, 0], rcond=None)[0]
+
+
+def backdrops(seen: Cameras, images: Tensor, clear: Tensor, wanted: Cameras) -> Tensor:
+    """(N, H, W, 3): what is no object, as the median of the `clear` pixels that looked as steeply up or down."""
+    bands, pixels = _bands(seen)[clear], images.permute(0, 2, 3, 1)[clear]
+    known = bands.unique()
+    colours = torch.stack([pixels[bands == band].median(dim=0).values for band in known])
+    return colours[(_bands(wanted)[..., None] - known).abs().argmin(dim=-1)]
+
+
+def _bands(cameras: Cameras) -> Tensor:
+    return (cameras.rays[..., 2] / cameras.rays.norm(dim=-1) / BAND_RADIANS).round()
