@@ -27,7 +27,8 @@ def write_meshes(folder: Path, count: int) -> None:
     folder.mkdir(parents=True)
     for shape in generated("val", 0)[:count]:
         mesh = trimesh.Trimesh(*trimesh.remesh.subdivide_to_size(shape.hull, shape.faces, MESH_EDGE))
-        mesh.visual.vertex_colors = shape.pattern.paint(mesh.vertices, mesh.vertex_normals, MESH_EDGE).astype("uint8")
+        colours = shape.pattern.paint(mesh.vertices, mesh.vertex_normals, MESH_EDGE).astype("uint8")
+        mesh.visual = trimesh.visual.ColorVisuals(mesh, vertex_colors=colours)
         mesh.export(folder / f"{shape.name}.ply")
 
 

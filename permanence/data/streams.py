@@ -104,7 +104,7 @@ class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
     def _item(self, arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
         for key in (key for key in self._keys or () if key not in arrays):
             raise unknown("array", key, arrays)
-        return as_tensors({key: np.require(arrays[key], requirements="CWE") for key in self._keys or arrays})
+        return as_tensors({key: np.require(arrays[key], requirements=("C", "W")) for key in self._keys or arrays})
 
 
 def _rank(otherwise: int) -> int:

@@ -9,7 +9,14 @@ from permanence.models.devices import pick_device
 from permanence.models.interface import Context
 from permanence.models.open_map.solids import complete
 from permanence.models.open_map.stereo import sweep, visual_hull
-from permanence.models.open_map.views import Cameras, backdrops, centre_of_attention, find_emptiness, levelled, spread_views
+from permanence.models.open_map.views import (
+    Cameras,
+    backdrops,
+    centre_of_attention,
+    find_emptiness,
+    levelled,
+    spread_views,
+)
 from permanence.models.open_map.volume import Grid
 
 SIDE, MOST_VIEWS = 64, 16

@@ -13,15 +13,15 @@ from torch.nn import functional
 from permanence.models.open_map.views import Cameras, sampled
 from permanence.models.open_map.volume import Grid, blurred, level_distance, level_minimum
 
-LARGEST_RADIUS = 10  # voxels
-LEAST_PAST, PAST_OVER_ENDS = 2.0, 2.0
-LEAST_ENDS = 1.2
-GUESSES = ((0, 10), (1, 7), (1, 4), (1, 2))  # by how many voxels a disc may miss the surface, and its largest radius
-SOFTNESS = (0.5, 1.0)
-SEEN_DEPTH = 0.8
-EVIDENCE_BLUR = (0.5, 1.0)
-LOW, HIGH = 0.3, 0.95
-SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))
+# Lengths are in voxels, and pairs are sideways and upwards.
+LARGEST_RADIUS = 10
+VOTES_BLUR, SOFTNESS = (0.5, 1.0), (0.5, 1.0)
+LEAST_PAST, PAST_OVER_ENDS = 2.0, 2.0  # the votes that make a voxel free
+LEAST_ENDS = 1.2  # and a surface
+GUESSES = ((0, 10), (1, 7), (1, 4), (1, 2))  # by how much a disc may miss the surface, and its largest radius
+SURELY_EMPTY, SURELY_FILLED = 0.3, 0.95  # shares of the guesses
+SEEN_DEPTH = 0.8  # how far from a surface its colour is laid
+SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))  # of seen colours, each with its weight
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class Solids:
     def paint(self, cameras: Cameras, images: Tensor, emptiness: Tensor) -> Tensor:
         """(3, Z, Y, X). What no view showed takes the colour of what is near it, at its own height first."""
         shell = self.occupancy > 0.02
-        points, totals = self.grid.centres(shell), 0
+        points, totals = self.grid.centres(shell), images.new_zeros(4, int(shell.sum()))
         for view in range(0, len(images), 2):
             meets, along, odds = self.surfaces(cameras, view)
             depths = (along - cameras.eyes[view]).norm(dim=2)
@@ -84,7 +84,7 @@ class Solids:
 
 def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | None:
     """The discs that fit between what is known to be free and touch a seen surface. None if nothing was seen."""
-    past, ends = blurred(torch.stack([past, ends]), *EVIDENCE_BLUR)
+    past, ends = blurred(torch.stack([past, ends]), *VOTES_BLUR)
     free = ~hull | ((past > LEAST_PAST) & (past > PAST_OVER_ENDS * ends))
     surface = (ends > LEAST_ENDS) & ~free
     if not surface.any():
@@ -97,7 +97,7 @@ def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | N
         radius = room.clamp(max=largest)
         guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < 0)
     occupancy = blurred(torch.stack(guesses).float().mean(dim=0), *SOFTNESS)
-    occupancy = ((occupancy - LOW) / (HIGH - LOW)).clamp(0, 1)
+    occupancy = ((occupancy - SURELY_EMPTY) / (SURELY_FILLED - SURELY_EMPTY)).clamp(0, 1)
     if not (filled := occupancy > 0.02).any():
         return None
     grid, part = grid.around(filled, (1, 1, 1))
