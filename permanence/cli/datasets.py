@@ -16,12 +16,15 @@ def generate(
     episodes: Annotated[int, typer.Option(help="How many.")] = 1000,
     shard_size: Annotated[int | None, typer.Option(help="Episodes in each shard of a folder. Default: 250.")] = None,
     part: Annotated[str | None, typer.Option(metavar="I/N", help="Make only every Nth shard, from I on.")] = None,
+    flow: Annotated[bool, typer.Option("--flow", help="Add optical flow.")] = False,
+    tracks: Annotated[int, typer.Option(help="Add the tracks of so many points, hidden or not.")] = 0,
     force: options.Force = False,
     **keywords: Any,
 ) -> None:
     """Write a dataset."""
     from permanence.data.generate import generate
 
+    keywords |= {"flow": flow, "tracks": tracks}
     generate(suite, out, episodes=episodes, shard_size=shard_size, part=part, force=force, **keywords)
 
 

@@ -37,6 +37,8 @@ def generate(
     unit: str | None = None,
     see_through: bool = False,
     hold_out: float = 0.0,
+    flow: bool = False,
+    tracks: int = 0,
     workers: int | None = None,
     engine: str = "local",
     address: str | None = None,

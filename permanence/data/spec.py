@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from permanence.errors import PermanenceError, unknown
-from permanence.limits import require_within
+from permanence.limits import MAX_TRACKS, require_within
 from permanence.splits import SPLITS
 
 MAX_SEED = 2**32 - 1
@@ -25,12 +25,15 @@ class DataSpec:
     unit: str | None = None
     see_through: bool = False
     hold_out: float = 0.0
+    flow: bool = False
+    tracks: int = 0
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "overrides", tuple(self.overrides))
         if self.split not in SPLITS:
             raise unknown("split", self.split, SPLITS)
         require_within("The seed", self.seed, 0, MAX_SEED)
+        require_within("--tracks", self.tracks, 0, MAX_TRACKS)
         if not 0 <= self.hold_out < 1:
             raise PermanenceError(f"--hold-out is a share from 0 to below 1, such as 0.25, not {self.hold_out:g}.")
 

@@ -38,6 +38,8 @@ def stream(
     unit: str | None = None,
     see_through: bool = False,
     hold_out: float = 0.0,
+    flow: bool = False,
+    tracks: int = 0,
     keys: Iterable[str] | None = None,
     batch_size: int = 1,
 ) -> "Stream":

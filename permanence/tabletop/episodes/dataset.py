@@ -15,7 +15,7 @@ from permanence.geometry.scene import Scene
 from permanence.geometry.solids import SURFACE_POINTS
 from permanence.models.interface import DataInfo
 
-# N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots.
+# N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots, K points.
 ARRAYS: layout.Forms = {
     "rgb": (("N", "T", "S", "S", 3), np.uint8),
     "object_id": (("N", "O"), np.signedinteger),
@@ -32,6 +32,11 @@ ARRAYS: layout.Forms = {
 }
 TWIN_ARRAYS = {"valid": (("N",), np.bool_)} | {
     key: ARRAYS[key] for key in ("rgb", "segmentation", "object_id", "object_pose")
+}
+OPTIONAL_ARRAYS: layout.Forms = {
+    "flow": (("N", "A", "S", "S", 2), np.floating),
+    "tracks": (("N", "K", "T", 2), np.floating),
+    "tracks_visible": (("N", "K", "T"), np.bool_),
 }
 ATTRIBUTES: dict[str, type | tuple[type, ...]] = {
     **dict.fromkeys(("assets", "assets_fingerprint", "renderer", "object_names"), str),
@@ -53,7 +58,10 @@ class SceneDataset(Dataset):
         if not isinstance(intrinsics, h5py.Dataset) or intrinsics.shape != (3, 3) or intrinsics.dtype.kind != "f":
             raise PermanenceError(f"it does not hold 'intrinsics' as (3, 3) floats. {layout.REMEDY}")
         self.intrinsics: np.ndarray = intrinsics[()]
-        return ARRAYS | {f"twins/{kind}/{key}": form for kind in self.twin_kinds for key, form in TWIN_ARRAYS.items()}
+        twins = {f"twins/{kind}/{key}": form for kind in self.twin_kinds for key, form in TWIN_ARRAYS.items()}
+        # Users may have stored arrays of their own under these names.
+        ours = {key: form for key, form in OPTIONAL_ARRAYS.items() if self.attrs.get(f"has_{key.partition('_')[0]}")}
+        return ARRAYS | ours | twins
 
     @property
     def info(self) -> DataInfo:

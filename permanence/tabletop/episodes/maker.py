@@ -10,6 +10,7 @@ from permanence.geometry.scene import Scene
 from permanence.render import make_renderer
 from permanence.render.frames import Frames
 from permanence.stage.stager import Staged
+from permanence.tabletop.episodes.motion import optical_flow, point_tracks
 
 if TYPE_CHECKING:
     from permanence.tabletop.episodes.recipe import SceneRecipe
@@ -47,6 +48,12 @@ class EpisodeMaker:
             episode |= {f"twins/{kind}/{name}": array for name, array in (arrays | {"valid": np.array(valid)}).items()}
         if self.recipe.see_through:
             episode |= self._seen_through(staged, episode, noise)
+        intrinsics = self.recipe.suite.pinhole(self.recipe.size).intrinsics
+        if self.recipe.flow:
+            episode["flow"] = optical_flow(episode, intrinsics)
+        if self.recipe.tracks:
+            rng = np.random.default_rng([1, staged.noise_seed])
+            episode |= point_tracks(episode, intrinsics, self.recipe.tracks, rng)
         return episode
 
     def _seen_through(

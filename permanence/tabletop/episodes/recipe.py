@@ -36,6 +36,8 @@ class SceneRecipe(Recipe):
     renderer: str
     twins: bool
     see_through: bool = False
+    flow: bool = False
+    tracks: int = 0
     hold_out: float = 0.0  # it has already chosen the objects
     targets: tuple[int, ...] = ()  # of a survey, if one was needed
 
@@ -51,13 +53,14 @@ class SceneRecipe(Recipe):
     def fingerprint(self) -> str:
         suite = self.suite.model_dump(exclude={"description"}, exclude_defaults=True)
         settings = self.split, self.seed, self.size, self.renderer, self.twins
-        return fingerprint(
-            GENERATOR_VERSION, suite, self.assets.fingerprint, settings, *["see through"] * self.see_through
-        )
+        later = {"see through": self.see_through, "flow": self.flow, f"{self.tracks} tracks": self.tracks}
+        chosen = [name for name, value in later.items() if value]
+        return fingerprint(GENERATOR_VERSION, suite, self.assets.fingerprint, settings, *chosen)
 
     @property
     def attributes(self) -> dict[str, Any]:
         optional = {"see_through": int(self.see_through), "containers": self.assets.props, "hold_out": self.hold_out}
+        optional |= {"has_flow": int(self.flow), "has_tracks": int(self.tracks > 0)}
         return {
             "format_version": FORMAT_VERSION,
             "generator_version": GENERATOR_VERSION,
@@ -85,7 +88,7 @@ class SceneRecipe(Recipe):
     @property
     def settings(self) -> dict[str, Any]:
         own = {"assets_fingerprint": self.assets.fingerprint, "renderer": self.renderer, "twins": self.twins}
-        return super().settings | own | {"see_through": self.see_through}
+        return super().settings | own | {"see_through": self.see_through, "flow": self.flow, "tracks": self.tracks}
 
     @property
     def summary(self) -> str:
@@ -136,6 +139,6 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     possible = tuple(kind for kind in suite.twins if twin_kinds()[kind].is_possible(suite, spare))
     twins = spec.split != "train" if spec.twins is None else spec.twins
     suite = suite.model_copy(update={"twins": possible})
-    choices = spec.renderer, twins, spec.see_through, spec.hold_out
+    choices = spec.renderer, twins, spec.see_through, spec.flow, spec.tracks, spec.hold_out
     targets = surveyed_targets(suite, objects, GENERATOR_VERSION)
     return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets)
