@@ -72,8 +72,8 @@ def test_tracks_follow_surface_points_through_occlusion(episode):
     agreement = []
     for frame in range(tracks.shape[1]):
         expected = seen_at(episode, frame, slots, points)
-        # Depth is stored to half a millimetre, which at the nearest is 0.15 pixels.
-        assert np.abs(expected - tracks[:, frame])[slots >= 0].max() < 0.15
+        # Depth is stored to half a millimetre, which is a fifth of a pixel at 30 cm.
+        assert np.abs(expected - tracks[:, frame])[slots >= 0].max() < 0.2
         front, first = cast(episode, frame, expected)
         framed = (np.abs(expected + 0.5 - SIDE / 2) < SIDE / 2).all(axis=1)
         agreement.append((framed & (front == slots) & (np.abs(first - points).max(axis=1) < 1e-3)) == visible[:, frame])

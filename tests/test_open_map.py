@@ -28,6 +28,7 @@ def in_a_room(rgb, segmentation, cameras, intrinsics):
     along = (eyes * rays).sum(axis=2, keepdims=True)
     x, y, z = np.moveaxis(eyes + rays * (np.sqrt(along**2 + 1.5**2 - (eyes**2).sum(axis=2)[..., None]) - along), 2, 0)
     wall = wallpaper[(np.arccos(z / 1.5) / np.pi * 599).astype(int), (np.arctan2(y, x) / np.pi * 599).astype(int)]
+    wall[16:] = wallpaper.mean()  # the future shows parts of it that nobody could know
     return np.where(segmentation[..., None] > 0, rgb, wall.reshape(rgb.shape))
 
 
