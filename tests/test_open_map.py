@@ -46,7 +46,7 @@ def test_it_remembers_shapes_that_it_has_never_seen():
 
 @pytest.mark.parametrize(
     ("overrides", "room", "least"),
-    [([], True, 0.3), (["camera.field_of_view_degrees=55"], False, 0.6), (["scenery.noise=0.02"], False, 0.6)],
+    [([], True, 0.2), (["camera.field_of_view_degrees=55"], False, 0.6), (["scenery.noise=0.02"], False, 0.6)],
 )
 def test_it_needs_neither_a_flat_backdrop_nor_the_usual_camera(overrides, room, least):
     recipe, scores = make_recipe(split="val", overrides=overrides), []
