@@ -197,3 +197,5 @@ def test_shipped_weights_run_on_unseen_objects_unless_they_have_parts_for_each(c
     assert done.returncode == 2 and "parts for each object" in done.stderr and "995 more" in done.stderr
     done = cli("train", "--model", "rssm", "--preset", "tiny", "--val-data", path, "--out", tmp_path / "run")
     assert not done.returncode and "objects that training does not show: 1,000 of the 1,000" in done.stderr
+    done = cli("train", "--model", "scene_ccn", "--assets", "shapes", "--out", tmp_path / "other")
+    assert done.returncode == 2 and "parts for each object" in done.stderr

@@ -39,7 +39,8 @@ class Stager:
         self.suite, self.assets, self.split, self.seed = suite, assets, split, seed
         self._placer = Placer(suite.layout, assets, slot_count(suite, assets), fixed_cast(suite, assets))
         self._judge = Judge(suite, assets)
-        self.targets = list(targets or (range(len(assets.pool)) if assets.generated else self._own_survey()))
+        self._unsurveyed = assets.generated and not suite.objects.cast
+        self.targets = list(targets or (range(len(assets.pool)) if self._unsurveyed else self._own_survey()))
 
     def stage(self, index: int, twins: bool = True) -> Staged:
         # Looks have their own stream, so that scenery moves no object. Twins draw last, so that they are optional.
@@ -48,7 +49,7 @@ class Stager:
         while (scenario := self._attempt(target, rng, failures)) is None:
             if failures.total() * self.suite.motion_kind.cost >= MAX_TRIES:
                 raise unmet(self.suite, failures)
-            if self.assets.generated and not failures.total() % max(TRIES_UNSURVEYED // self.suite.motion_kind.cost, 1):
+            if self._unsurveyed and not failures.total() % max(TRIES_UNSURVEYED // self.suite.motion_kind.cost, 1):
                 target = self.targets[rng.integers(len(self.targets))]
         others: dict[str, Scenario | None] = dict.fromkeys(self.suite.twins if twins else ())
         if self.split == "train" and index % EMPTY_TARGET_EVERY == EMPTY_TARGET_EVERY - 1:

@@ -22,6 +22,10 @@ VIEW_SIZE = 64
 
 
 def scene_sources(source: SceneRecipe | SceneDataset, order: Order) -> Sources:
+    if order.model.parts_per_object and source.info.assets == "shapes":
+        raise PermanenceError(
+            "This model has parts for each object, and no split of --assets shapes has another's. Use other --assets."
+        )
     if order.model.training_data == "views":
         return _views(source, order)
     config, info = order.config, _without_folder(source.info)
