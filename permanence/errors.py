@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+MOST_NAMED = 100
+
 
 class PermanenceError(Exception):
     """Bad input. The message names the cause and the remedy; commands print it and exit with 2."""
@@ -13,4 +15,7 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str = "") -> 
     known = sorted(known)
     nearest = get_close_matches(name, known, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return PermanenceError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known)}{otherwise}.")
+    more = f" and {len(known) - MOST_NAMED:,} more" * (len(known) > MOST_NAMED)
+    return PermanenceError(
+        f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(known[:MOST_NAMED])}{more}{otherwise}."
+    )

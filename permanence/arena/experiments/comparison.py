@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from permanence.files import shipped
 from permanence.models.weights import WEIGHTS_FILE
 
 ABLATIONS = ("double_dynamics", "no_velocity", "no_latent")
@@ -28,7 +29,8 @@ def train_all(world: str, runs: Path, minutes: float, device: str | None, preset
 
 def models_of(world: str, runs: Path | None) -> dict[str, str]:
     """What --model would take, by the name of its row: the shipped weights, and each run that `train_all` left."""
-    models = {"stove (shipped)": "stove", "linear": "linear"}
+    ready = [name for name in ("stove", *BASELINES) if (shipped("baselines") / name / f"{world}.safetensors").is_file()]
+    models = {f"{name} (shipped)": name for name in ready} | {"linear": "linear"}
     for name in ("stove", *ABLATIONS, *BASELINES):
         if runs and (runs / world / name / WEIGHTS_FILE).is_file():
             models[name] = f"{name if name in BASELINES else 'stove'}@{runs / world / name}"
