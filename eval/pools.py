@@ -34,11 +34,11 @@ def write_meshes(folder: Path, count: int) -> None:
 
 def _generate(assets: str, episodes: int) -> tuple[float, float]:
     """CPU-seconds, and the peak memory in megabytes."""
-    import resource
-
     with TemporaryDirectory() as scratch:
         permanence.generate("orbit", Path(scratch, "pool.h5"), assets=assets, episodes=episodes, workers=1)
-    return time.process_time(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    # Unlike getrusage's, this peak leaves out the parent's memory.
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text(encoding="utf-8").splitlines())
+    return time.process_time(), int(status["VmHWM"].split()[0]) / 1024
 
 
 def _in_a_new_process(assets: str, episodes: int) -> tuple[float, float, float]:
