@@ -14,7 +14,7 @@ import permanence
 from eval import run
 from permanence.limits import require_within
 
-PEER, BATCH = 5, 8
+FEWEST, BATCH = 5, 8
 MESH_EDGE = 0.012
 
 
@@ -50,10 +50,11 @@ def _in_a_new_process(assets: str, episodes: int) -> tuple[float, float, float]:
 
 
 def compare_pools(counts: list[int], episodes: int, scratch: Path) -> None:
-    sets = {f"{count:,} meshes": str(scratch / str(count)) for count in [PEER, *counts]} | {"shapes": "shapes"}
-    for count in dict.fromkeys([PEER, *counts]):
+    folders = {f"{count:,} meshes": str(scratch / str(count)) for count in counts}
+    sets = {"builtin": "builtin"} | folders | {"shapes": "shapes"}
+    for count in set(counts):
         write_meshes(scratch / str(count), count)
-    print(f"{'':<14}{'cold (s)':>10}{'warm (s)':>10}{'episodes/CPU-s':>16}{'of the first':>14}{'memory (MB)':>13}")
+    print(f"{'':<14}{'cold (s)':>10}{'warm (s)':>10}{'episodes/CPU-s':>16}{'of builtin':>14}{'memory (MB)':>13}")
     rates = []
     for name, assets in sets.items():
         cold, warm, long = (_in_a_new_process(assets, count) for count in (1, 1, episodes + 1))
@@ -77,19 +78,19 @@ def compare_stream(episodes: int, scratch: Path) -> None:
 
 
 def pools(
-    objects: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: 10, 100 and 1,000.")] = None,
+    objects: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: 5, 10, 100 and 1,000.")] = None,
     episodes: Annotated[int, typer.Option(help="For each throughput.")] = 2000,
     stream_only: Annotated[bool, typer.Option("--stream-only", help="Leave out the folders.")] = False,
 ) -> None:
     """Cold and warm are the seconds to a first episode, with an empty and a full cache. For Linux."""
     require_within("--episodes", episodes, 100, 100_000)
     for count in objects or ():
-        require_within("--objects", count, PEER, 1000)
+        require_within("--objects", count, FEWEST, 1000)
     with TemporaryDirectory() as scratch:
         compare_stream(episodes, Path(scratch))
         if not stream_only:
             os.environ["PERMANENCE_CACHE"] = str(Path(scratch, "cache"))
-            compare_pools(objects or [10, 100, 1000], episodes, Path(scratch))
+            compare_pools(objects or [5, 10, 100, 1000], episodes, Path(scratch))
 
 
 if __name__ == "__main__":

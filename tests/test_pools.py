@@ -42,6 +42,7 @@ def test_a_large_set_gives_the_bytes_of_one_that_is_kept_in_memory(tmp_path, mon
     eager = permanence.generate(suite, tmp_path / "eager.h5", **options)
     count_as_large(monkeypatch)
     monkeypatch.setattr(shelf, "KEPT_BYTES", 2_000_000)
+    monkeypatch.setattr(shelf, "REPACKS_BEFORE_ALL", 3)
     monkeypatch.setattr(survey, "OBJECTS_WORTH_A_WORKER", 2)
     assert isinstance(load_assets().objects[0], store.LazyObject)
     lazy = permanence.generate(suite, tmp_path / "lazy.h5", **options)

@@ -4,12 +4,14 @@ from collections import OrderedDict
 
 import numpy as np
 
-from permanence.assets.objects import CLOSE, FAR, AssetSet
+from permanence.assets.objects import CLOSE, FAR, AssetSet, Level
 from permanence.geometry.scene import EMPTY
 from permanence.render.pack import MeshPack, join_packs, pack_level
 
 KEPT_BYTES = 256_000_000  # of levels that were read lately
 CLOSE_MARGIN = 1.01  # over the kernels' own test, which rounds differently
+REPACKS_BEFORE_ALL = 200  # a probe that has changed its cast so often is worth reading every object for
+UNNEEDED = pack_level(Level.bare(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), np.array(0.0)))
 
 
 class Shelf:
@@ -17,8 +19,8 @@ class Shelf:
         self._objects = [item for item in (*assets.objects, assets.table) if item]
         self._focal, self._textured, self._whole = focal, textured, not assets.is_large
         self._kept, self._bytes = OrderedDict[tuple[int, int], MeshPack](), 0
-        self._packed: dict[int, bool] = {}  # by object id, whether its close level is in the pack
         self._places = np.full(len(self._objects) + 1, EMPTY)  # the last is that of EMPTY
+        self._repacks, self._all_far, self._far_enough = 0, UNNEEDED, np.inf
         self._repack(dict.fromkeys(range(len(self._objects)), True) if self._whole else {0: False})
 
     def places(self, items: np.ndarray, poses: np.ndarray) -> np.ndarray:
@@ -26,22 +28,35 @@ class Shelf:
         if self._whole:
             return items
         squares = np.square(poses[..., :3, 3]).sum(axis=-1)
-        nearest = np.sqrt(squares.min(axis=0) if items.ndim < squares.ndim else squares) / self._focal
+        if squares.min() > self._far_enough**2:
+            self.pack, self._packed = self._all_far, {}
+            return items
+        nearest = np.sqrt(squares.min(axis=0) if items.ndim < squares.ndim else squares)
         wanted: dict[int, bool] = {}
-        for item, pixel in zip(items.ravel().tolist(), nearest.ravel().tolist(), strict=True):
+        for item, distance in zip(items.ravel().tolist(), nearest.ravel().tolist(), strict=True):
             if item != EMPTY:
-                wanted[item] = wanted.get(item) or pixel < CLOSE_MARGIN * self._level(item, FAR).texel_sizes[0]
+                wanted[item] = wanted.get(item) or distance < self._close_within(self._level(item, FAR))
         if any(item not in self._packed or close > self._packed[item] for item, close in wanted.items()):
             self._repack(wanted)
         return self._places[items]
 
+    def _close_within(self, far: MeshPack) -> float:
+        return CLOSE_MARGIN * self._focal * float(far.texel_sizes.max())
+
     def _repack(self, wanted: dict[int, bool]) -> None:
-        # A close level that no view needs is stood in for by the far one.
-        levels = [
-            self._level(item, index) for item, close in wanted.items() for index in (CLOSE if close else FAR, FAR)
-        ]
-        self.pack, self._packed = join_packs(levels), wanted
+        self.pack, self._packed = self._joined(wanted), wanted
         self._places[list(wanted)] = range(len(wanted))
+        self._repacks += 1
+        due = self._repacks == REPACKS_BEFORE_ALL and not self._textured
+        if due and self._bytes * len(self._objects) < KEPT_BYTES * len(self._kept):
+            self._all_far = self._joined(dict.fromkeys(range(len(self._objects)), False))
+            self._far_enough, self._bytes = self._close_within(self._all_far), 0
+            self._kept.clear()
+
+    def _joined(self, wanted: dict[int, bool]) -> MeshPack:
+        """`wanted` says by object id whether its close level is needed."""
+        pairs = [(self._level(i, CLOSE) if close else UNNEEDED, self._level(i, FAR)) for i, close in wanted.items()]
+        return join_packs([level for pair in pairs for level in pair])
 
     def _level(self, item: int, index: int) -> MeshPack:
         if (key := (item, index)) in self._kept:
