@@ -200,3 +200,11 @@ def test_shipped_weights_run_on_unseen_objects_unless_they_have_parts_for_each(c
     assert not done.returncode and "objects that training does not show: 1,000 of the 1,000" in done.stderr
     done = cli("train", "--model", "scene_ccn", "--assets", "shapes", "--out", tmp_path / "other")
     assert done.returncode == 2 and "parts for each object" in done.stderr
+
+
+def test_objects_of_the_run_that_it_started_from_count_as_seen(tmp_path, orbit_file):
+    first = permanence.train("rssm", tmp_path / "first", preset="tiny")
+    later = permanence.train(
+        "rssm", tmp_path / "later", assets="shapes", preset="tiny", overrides=[f"start_from={first}"]
+    )
+    assert permanence.evaluate("rssm", orbit_file, weights=later, episodes=1)["rssm"]["test_objects"] == "seen"

@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 import torch
@@ -99,7 +100,10 @@ def train(
         network = cls.build(sources.info, config.model).to(team.device).train()
         network.first_stage = config.first_stage
         if config.start_from:
-            _start_from(network, Path(config.start_from).expanduser())
+            met_before = _start_from(network, Path(config.start_from).expanduser())
+            if not (cls.parts_per_object or info.variant):  # there, the names give the model its shape
+                names = tuple(dict.fromkeys([*sources.info.object_names, *met_before]))
+                sources = replace(sources, info=replace(sources.info, object_names=names))
         optimiser: torch.optim.Optimizer = torch.optim.AdamW(
             network.parameters(),
             config.learning_rate,
@@ -143,9 +147,9 @@ def _open(path: str | Path) -> Dataset:
     return dataset
 
 
-def _start_from(network: Trainable, weights: Path) -> None:
-    """Takes each of the model's parts whose tensors all fit, and says which those were."""
-    state, _ = load_weights(find_weights(weights, str(network.family), network.data))
+def _start_from(network: Trainable, weights: Path) -> tuple[str, ...]:
+    """Takes each of the model's parts whose tensors all fit. Returns the objects that those were trained on."""
+    state, origin = load_weights(find_weights(weights, str(network.family), network.data))
     taken = []
     for name, part in network.named_children():
         offered = {key.partition(".")[2]: value for key, value in state.items() if key.startswith(f"{name}.")}
@@ -155,6 +159,7 @@ def _start_from(network: Trainable, weights: Path) -> None:
     if not taken:
         raise PermanenceError(f"No part of {weights} fits this model. Give start_from a run with the same options.")
     notice(f"Starting from the {', '.join(taken)} of {weights}")
+    return origin.data.object_names
 
 
 def _shapes(state: dict[str, torch.Tensor]) -> dict[str, torch.Size]:
