@@ -20,7 +20,8 @@ def test_the_shipped_weights_beat_copying_the_last_frame(request, assets):
         request.getfixturevalue("ycb")
     results = permanence.evaluate(["ssm", "rssm"], assets=assets, split="val", episodes=32)
     psnr = {name: results[name]["metrics"]["psnr"]["mean"] for name in ("ssm", "rssm", "copy_last")}
-    assert min(psnr["ssm"], psnr["rssm"]) > psnr["copy_last"] + 3
+    assert min(psnr["ssm"], psnr["rssm"]) > psnr["copy_last"] + 5
+    assert results["rssm"]["metrics"]["permanence"]["mean"] > 0.2
 
 
 @pytest.mark.parametrize("kind", [SSM, RSSM])

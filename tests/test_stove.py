@@ -9,6 +9,8 @@ from torch.distributions import Normal
 
 import permanence
 from permanence import PermanenceError
+from permanence.arena.experiments.rollouts import ball_task, long_tracks, players_of
+from permanence.arena.files.dataset import stacked
 from permanence.models.balls import ball_info
 from permanence.models.stove.boxes import cover, cut, paste
 from permanence.models.stove.dynamics import GraphNetwork
@@ -124,3 +126,20 @@ def test_a_model_of_another_world_is_refused():
         permanence.evaluate("rssm", suite="billiards", episodes=1)
     with pytest.raises(PermanenceError, match="permanence train --model vrnn --suite gravity"):
         permanence.evaluate("vrnn", suite="gravity", episodes=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "score", "bar"),
+    [("vrnn", "pixel_error", 0.62), ("sqair", "position_error", 1), ("ddpae", "position_error", 1)],
+)
+def test_the_shipped_video_models_predict_billiards(model, score, bar):
+    results = permanence.evaluate(model, suite="billiards", split="val", episodes=32, overrides=["horizon=10"])
+    assert results[model]["metrics"][score]["mean"] < bar
+
+
+def test_the_shipped_weights_keep_the_balls_moving_in_their_box():
+    task = ball_task("billiards", 32, split="val")
+    model = players_of({"stove": "stove"}, task, "cpu")["stove"].model
+    tracks = long_tracks(model, stacked(task.source, range(32)), 2000)[:, task.world.context :]
+    energy = (np.diff(tracks, axis=1) ** 2).sum(axis=(2, 3))
+    assert energy[:, 1000:].mean() > 0.7 * energy[:, :10].mean() and np.abs(tracks).max() < 1

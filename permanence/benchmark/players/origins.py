@@ -33,13 +33,13 @@ class Origin:
 
     @property
     def fields(self) -> dict[str, Any]:
-        model = self._player.model
+        model, info = self._player.model, self._player.task.info
         about, trained = getattr(model, "about", None), getattr(model, "trained_objects", None)
         return self._keyed | {
             "methods": list(self._player.methods),
             "declared": self._player.task.declaration(model),
             "supervision": self._text("supervision"),
-            "test_objects": None if trained is None else novelty(self._player.task.info.object_names, trained),
+            "test_objects": None if trained is None or info.variant else novelty(info.object_names, trained),
             "training_key": self._text("training_key"),
             "about": json.loads(json.dumps(about, default=repr)) if isinstance(about, dict) else {},
         }
