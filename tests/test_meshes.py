@@ -164,7 +164,7 @@ def test_one_run_names_every_bad_file_and_every_folder_without_a_mesh(tmp_path, 
 
 
 def test_a_few_objects_can_be_taken_from_a_collection_past_the_limit(tmp_path):
-    write(tmp_path, {f"{index}.stl": "" for index in range(1030)} | obj())
+    write(tmp_path, {f"{index}.stl": "" for index in range(2030)} | obj())
     assert load_assets(tmp_path, ["box"]).names == ["box"]
-    with pytest.raises(PermanenceError, match="1,000, not 1,031"):
+    with pytest.raises(PermanenceError, match="2,000, not 2,031"):
         load_assets(tmp_path)
