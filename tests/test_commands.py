@@ -75,10 +75,7 @@ assert not {"torch", "OpenGL"} & set(sys.modules)
         ("generate --out whole.h5", "--force"),
         ("generate --out new.h5 --size 1000", "from 32 to 512"),
         ("generate --out new.h5 --assets nowhere", "a folder of meshes"),
-        (
-            "train --model rssm --out run --suite orbit --suite slide",
-            "--suite takes one value, but got orbit and slide",
-        ),
+        ("generate --out a.h5 --suite orbit --suite slide", "--suite takes one value, but got orbit and slide"),
         ("generate --out a.h5 --seed=1 --seed 2", "--seed takes one value"),
         ("generate --out a.h5 --twins --no-twins", "got --twins and --no-twins"),
         ("export whole.h5 --out clip.mp4", "can't write a .mp4 file"),

@@ -20,6 +20,7 @@ class Shelf:
         self._focal, self._textured, self._whole = focal, textured, not assets.is_large
         self._kept, self._bytes = OrderedDict[tuple[int, int], MeshPack](), 0
         self._places = np.full(len(self._objects) + 1, EMPTY)  # the last is that of EMPTY
+        self._packed: dict[int, bool] = {}  # by object id, whether its close level is in the pack
         self._repacks, self._all_far, self._far_enough = 0, UNNEEDED, np.inf
         self._repack(dict.fromkeys(range(len(self._objects)), True) if self._whole else {0: False})
 
