@@ -13,8 +13,8 @@ import permanence
 from eval.memory import memory
 from eval.table1 import table1
 from permanence import PermanenceError
-from permanence.benchmark.sources import expand_suites
 from permanence.data.spec import DataSpec
+from permanence.data.suites import expand_suites
 from permanence.report.page import write_report
 from permanence.stage.suite import suite_names
 from permanence.tabletop.scoring.controls import Mirror
