@@ -65,7 +65,9 @@ def test_doctor_gives_the_remedy_for_each_package(pretend_installed, monkeypatch
         assert f"pip install '.[{extra}]'" in said[extra] and extra in PROJECT["optional-dependencies"]
 
 
-def test_a_newer_numba_compiles_without_the_private_switch(monkeypatch):
+def test_a_newer_numba_compiles_without_the_private_switch(monkeypatch, tmp_path):
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))  # or a second run would load what the first compiled
+
     def allocates():
         return np.ones(3).sum()
 
