@@ -1,7 +1,6 @@
 """Google Scanned Objects: a folder of the user's, or downloaded into the cache from Gazebo Fuel."""
 
 import json
-import os
 import re
 import shutil
 import tempfile
@@ -9,7 +8,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from http.client import HTTPException
-from itertools import count, islice
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import quote
@@ -19,6 +17,7 @@ from filelock import FileLock
 
 from permanence import limits
 from permanence.assets.meshes import load_parts
+from permanence.assets.sources import scans_location
 from permanence.console import notice, progress
 from permanence.errors import PermanenceError
 from permanence.files import cache_folder, cache_root, visible_in
@@ -32,9 +31,7 @@ NETWORK = (OSError, HTTPException)
 
 
 def _source() -> tuple[str, bool]:
-    """Where the scans come from, and whether that is a URL."""
-    source = os.environ.get("PERMANENCE_GSO") or OFFICIAL_URL
-    return source, bool(re.match("https?://", source))
+    return scans_location("PERMANENCE_GSO", OFFICIAL_URL)
 
 
 def fetched_folder() -> Path:
@@ -73,7 +70,7 @@ def fetch(limit: int | None = None) -> None:
 
 
 def _listed(server: str) -> Iterator[str]:
-    for page in islice(count(1), limits.MAX_OBJECTS // PAGE):
+    for page in range(1, limits.MAX_OBJECTS // PAGE + 1):
         url = f"{server}/1.0/models?page={page}&per_page={PAGE}&q=collections:{quote(COLLECTION)}"
         try:
             with urlopen(url, timeout=PATIENCE_SECONDS) as response:

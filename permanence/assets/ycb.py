@@ -1,7 +1,5 @@
 """Finding the YCB scans: in a local folder, or downloaded once into the cache."""
 
-import os
-import re
 import shutil
 import tarfile
 import tempfile
@@ -17,6 +15,7 @@ from filelock import FileLock
 from permanence import limits
 from permanence.assets.meshes import extent, load_parts
 from permanence.assets.objects import Part
+from permanence.assets.sources import scans_location
 from permanence.console import notice, progress
 from permanence.errors import PermanenceError, unknown
 from permanence.files import cache_folder, cache_root, file_hash, shipped
@@ -45,9 +44,7 @@ def mass(name: str) -> float | None:
 
 
 def _source() -> tuple[str, bool]:
-    """Where the scans come from, and whether that is a URL."""
-    source = os.environ.get("PERMANENCE_YCB") or OFFICIAL_URL
-    return source, bool(re.match("https?://", source))
+    return scans_location("PERMANENCE_YCB", OFFICIAL_URL)
 
 
 def local_path(name: str) -> Path:

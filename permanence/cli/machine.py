@@ -50,7 +50,7 @@ def fetch(
 ) -> None:
     """Download scans, check them and prepare them."""
     from permanence.assets import gso, ycb
-    from permanence.assets.sets import load_assets
+    from permanence.assets.sets import SCAN_LISTS, load_assets
 
     if limit is not None:
         if names != ["gso"]:
@@ -60,7 +60,7 @@ def fetch(
         gso.fetch(limit)
         print(f"{len(load_assets(gso.fetched_folder()).objects):,} objects: {gso.fetched_folder()}")
         return
-    groups = {"ycb": ycb.manifest()["benchmark"], "ycb-all": ycb.manifest()["suitable"]}
+    groups = {name: ycb.manifest()[key] for name, key in SCAN_LISTS.items()}
     scans = dict.fromkeys(ycb.full_name(one) for name in names or ["ycb"] for one in groups.get(name, [name]))
     for name in load_assets("ycb", list(scans)).names:
         print(f"{name}: {ycb.scan_path(name).parent}")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +99,8 @@ class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
         while True:
             for turn in range(EPISODES // self._batch_size * len(makers)):
                 suite, first = (turn + reader) % len(makers), turn // len(makers) * self._batch_size
-                for index in islice(count((reader * SUITES + suite) * EPISODES + first), self._batch_size):
+                first += (reader * SUITES + suite) * EPISODES
+                for index in range(first, first + self._batch_size):
                     yield self._item(makers[suite](index))
             reader = self._begin_pass(worker)
 

@@ -62,7 +62,8 @@ def _validation(source: SceneRecipe | SceneDataset, order: Order) -> Batches:
     own_objects = order.model.parts_per_object
     if isinstance(source, SceneRecipe):
         renderer = "raster" if source.renderer == "cuda" else source.renderer
-        recipe = source if own_objects else scene_recipe(replace(order.spec, split="val", twins=False))
+        same_objects = own_objects or not (source.hold_out or source.assets.generated)
+        recipe = source if same_objects else scene_recipe(replace(order.spec, split="val", twins=False))
         return FreshEpisodes(replace(recipe, split="val", renderer=renderer), order.config.batch, 1)
     spec = DataSpec.among(
         {"assets": source.attrs["assets"], "hold_out": source.attrs.get("hold_out"), "unit": order.spec.unit},
