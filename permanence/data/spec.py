@@ -10,6 +10,7 @@ from permanence.limits import MAX_TRACKS, require_within
 from permanence.splits import SPLITS
 
 MAX_SEED = 2**32 - 1
+LOOKS = ("flat", "room")
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,14 @@ class DataSpec:
     hold_out: float = 0.0
     flow: bool = False
     tracks: int = 0
+    look: str = "flat"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "overrides", tuple(self.overrides))
         if self.split not in SPLITS:
             raise unknown("split", self.split, SPLITS)
+        if self.look not in LOOKS:
+            raise unknown("look", self.look, LOOKS)
         require_within("The seed", self.seed, 0, MAX_SEED)
         require_within("--tracks", self.tracks, 0, MAX_TRACKS)
         if not 0 <= self.hold_out < 1:

@@ -10,10 +10,16 @@ NEAR_PLANE = 0.02
 
 @dataclass(frozen=True)
 class Pinhole:
-    """A square image of `size` pixels that spans `field_of_view` radians from edge to edge."""
+    """An image `size` pixels high, which spans `field_of_view` radians from top to bottom."""
 
     size: int
     field_of_view: float
+    width: int | None = None  # None: square
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Height and width."""
+        return self.size, self.width or self.size
 
     @property
     def focal(self) -> float:
@@ -25,7 +31,7 @@ class Pinhole:
 
     @property
     def intrinsics(self) -> np.ndarray:
-        return np.array([[self.focal, 0, self.centre], [0, self.focal, self.centre], [0, 0, 1]])
+        return np.array([[self.focal, 0, (self.shape[1] - 1) / 2], [0, self.focal, self.centre], [0, 0, 1]])
 
 
 def project(intrinsics: np.ndarray, points: np.ndarray) -> np.ndarray:

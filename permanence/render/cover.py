@@ -38,14 +38,15 @@ class Canvas(NamedTuple):
     lines: np.ndarray  # (F, 12)
 
 
-def make_canvas(pack: MeshPack, size: int, least: int = 0) -> Canvas:
+def make_canvas(pack: MeshPack, shape: tuple[int, int], least: int = 0) -> Canvas:
+    height, width = shape
     vertices, faces = max(least, np.diff(pack.vertex_starts).max()), max(least, np.diff(pack.face_starts).max() + 1)
     return Canvas(
-        *sample_offsets(size),
-        nearness=_aligned(size * size, np.float32(0)),
-        owners=_aligned(size * size, np.int32(NO_OWNER)),
-        covered=np.zeros(size * size, np.int32),
-        spans=np.tile([size, 0], (size, 1)),
+        *sample_offsets(shape),
+        nearness=_aligned(height * width, np.float32(0)),
+        owners=_aligned(height * width, np.int32(NO_OWNER)),
+        covered=np.zeros(height * width, np.int32),
+        spans=np.tile([width, 0], (height, 1)),
         projected=np.zeros((vertices, 3), np.float32),
         vertex_boxes=np.zeros((vertices, 4), np.int32),
         faces=np.zeros(faces, np.uint32),
@@ -59,7 +60,8 @@ def fitted_canvas(canvas: Canvas, pack: MeshPack) -> Canvas:
     vertices, faces = (int((starts[1:] - starts[:-1]).max()) for starts in (pack.vertex_starts, pack.face_starts))
     if vertices <= len(canvas.projected) and faces < len(canvas.faces):
         return canvas
-    return make_canvas(pack, len(canvas.spans), max(len(canvas.projected), len(canvas.faces)))
+    shape = len(canvas.sample_y), len(canvas.sample_x)
+    return make_canvas(pack, shape, max(len(canvas.projected), len(canvas.faces)))
 
 
 def _aligned(pixels: int, value: np.generic) -> np.ndarray:
@@ -72,16 +74,16 @@ def _aligned(pixels: int, value: np.generic) -> np.ndarray:
 @tight_kernel
 def project(pack: Any, canvas: Any, level: int, camera_from_object: Any, focal: float) -> tuple[int, int, int, int]:
     """Projects a level's vertices, and returns the box around them. One behind the near plane could reach anywhere."""
-    size, projected, boxes = len(canvas.spans), canvas.projected, canvas.vertex_boxes
+    height, width, projected, boxes = len(canvas.sample_y), len(canvas.sample_x), canvas.projected, canvas.vertex_boxes
     vertices = pack.vertices[pack.vertex_starts[level] : pack.vertex_starts[level + 1]]
-    left, right, top, bottom = size, 0, size, 0
+    left, right, top, bottom = width, 0, height, 0
     for index in range(uint64(len(vertices))):
         x, y, z = shading.homogeneous(camera_from_object, vertices, index, focal)
         scale = float32(1) / z
-        x0, x1 = shading.pixel_range(x * scale, x * scale, size)
-        y0, y1 = shading.pixel_range(y * scale, y * scale, size)
+        x0, x1 = shading.pixel_range(x * scale, x * scale, width)
+        y0, y1 = shading.pixel_range(y * scale, y * scale, height)
         if z < NEAR_PLANE:
-            x0, x1, y0, y1 = 0, size, 0, size
+            x0, x1, y0, y1 = 0, width, 0, height
         projected[index, 0], projected[index, 1], projected[index, 2] = x, y, z
         boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3] = x0, x1, y0, y1
         left, right, top, bottom = min(left, x0), max(right, x1), min(top, y0), max(bottom, y1)
@@ -136,7 +138,7 @@ def _at(coefficients: Any, x: Any, y: Any) -> Any:
 
 @tight_kernel
 def _claim_samples(canvas: Any, count: int, instance: int) -> None:
-    size, boxes, lines, limit = uint64(len(canvas.spans)), canvas.face_boxes, canvas.lines, float32(1 / NEAR_PLANE)
+    width, boxes, lines, limit = uint64(len(canvas.sample_x)), canvas.face_boxes, canvas.lines, float32(1 / NEAR_PLANE)
     for index in range(count):
         a, b = _line_of(lines, index, 0), _line_of(lines, index, 3)
         c, w = _line_of(lines, index, 6), _line_of(lines, index, 9)
@@ -149,7 +151,7 @@ def _claim_samples(canvas: Any, count: int, instance: int) -> None:
         )
         column = x0
         for _ in range((x1 - x0) * (y1 - row)):  # one loop over the box ends once; two would end at every row
-            x, y, pixel = load(canvas.sample_x, column), load(canvas.sample_y, row), row * size + column
+            x, y, pixel = load(canvas.sample_x, column), load(canvas.sample_y, row), row * width + column
             inside = claim(
                 canvas.nearness,
                 canvas.owners,

@@ -1,5 +1,6 @@
 """The GPU renderer: batches of scenes, drawn straight into torch tensors."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import fields
@@ -28,12 +29,12 @@ class CudaRenderer:
 
     def __init__(self, assets: AssetSet, camera: Pinhole) -> None:
         self.device = _device()
-        self.assets, self.size, self._focal = assets, camera.size, np.float32(camera.focal)
-        self._keys = self._zeros(torch.int64, 1, camera.size, camera.size, SAMPLES)
+        self.assets, self.shape, self._focal = assets, camera.shape, np.float32(camera.focal)
+        self._keys = self._zeros(torch.int64, 1, *camera.shape, SAMPLES)
         cuda.select_device(self.device.index or 0)
         self._shelf = Shelf(assets, camera.focal)
         self._uploaded: MeshPack | None = None
-        self._samples = tuple(map(_keep_on_device, sample_offsets(camera.size)))
+        self._samples = tuple(map(_keep_on_device, sample_offsets(camera.shape)))
 
     def draw_batch(self, scenes: Sequence[Scene]) -> dict[str, torch.Tensor]:
         """The fields of `Frames` as (B, T, ...) tensors on the GPU. `depth` and `amodal` are int32."""
@@ -54,13 +55,13 @@ class CudaRenderer:
                 np.array([scene.background for scene in scenes], np.uint8).repeat(frames, axis=0),
             )
         ]
-        total, image = len(scenes) * frames, (self.size, self.size)
+        total, image = len(scenes) * frames, self.shape
         out = [
             self._zeros(torch.uint8, total, *image, 3),
             *(self._zeros(kind, total, *image) for kind in (torch.int32, torch.uint8, torch.int32)),
             *(self._zeros(torch.int32, total, slots) for _ in range(2)),
         ]
-        step = min(total, max(1, SAMPLES_AT_ONCE // (SAMPLES * self.size**2)))
+        step = min(total, max(1, SAMPLES_AT_ONCE // (SAMPLES * math.prod(image))))
         if len(self._keys) < step:
             self._keys = self._zeros(torch.int64, step, *image, SAMPLES)
         for start in range(0, total, step):
@@ -90,7 +91,7 @@ class CudaRenderer:
             kernels.cover[_shape(frames * instances * THREADS)](
                 pack, samples, levels, poses, focal, keys, out[3], out[4].shape[1]
             )
-            kernels.resolve[_shape(frames * self.size**2)](pack, samples, levels, views, lights, backgrounds, keys, out)
+            kernels.resolve[_shape(outputs[1].numel())](pack, samples, levels, views, lights, backgrounds, keys, out)
 
     def _zeros(self, kind: torch.dtype, *shape: int) -> torch.Tensor:
         return torch.zeros(shape, dtype=kind, device=self.device)

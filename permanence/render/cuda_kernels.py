@@ -58,7 +58,7 @@ def describe(pack: Any, items: Any, poses: Any, lights: Any, focal: float, level
 def cover(pack: Any, samples: Any, levels: Any, poses: Any, focal: float, keys: Any, amodal: Any, slots: int) -> None:
     """A block per instance of a frame, and eight threads per face: one for each sample of the pixels that it spans."""
     sample_x, sample_y = samples
-    (frames, instances), size = levels.shape, len(sample_x)
+    (frames, instances), height, width = levels.shape, len(sample_y), len(sample_x)
     for block in range(cuda.blockIdx.x, frames * instances, cuda.gridDim.x):
         frame, instance = block // instances, block % instances
         pose, level = poses[frame, instance], levels[frame, instance]
@@ -75,11 +75,11 @@ def cover(pack: Any, samples: Any, levels: Any, poses: Any, focal: float, keys: 
             r = shading.homogeneous(pose, vertices, pack.faces[face, 2], focal)
             if max(p[2], q[2], r[2]) < NEAR_PLANE:
                 continue
-            x0, x1, y0, y1 = 0, size, 0, size
+            x0, x1, y0, y1 = 0, width, 0, height
             if not shading.crosses_near_plane(p, q, r):
                 xs, ys = (p[0] / p[2], q[0] / q[2], r[0] / r[2]), (p[1] / p[2], q[1] / q[2], r[1] / r[2])
-                x0, x1 = shading.pixel_range(min(xs[0], xs[1], xs[2]), max(xs[0], xs[1], xs[2]), size)
-                y0, y1 = shading.pixel_range(min(ys[0], ys[1], ys[2]), max(ys[0], ys[1], ys[2]), size)
+                x0, x1 = shading.pixel_range(min(xs[0], xs[1], xs[2]), max(xs[0], xs[1], xs[2]), width)
+                y0, y1 = shading.pixel_range(min(ys[0], ys[1], ys[2]), max(ys[0], ys[1], ys[2]), height)
             a, b, c, w = shading.triangle_lines(p, q, r)
             for row in range(y0, y1):
                 for column in range(x0, x1):
@@ -96,9 +96,9 @@ def resolve(
 ) -> None:
     """A thread per pixel: shades it once for each object that shows in it, and leaves its keys cleared."""
     (sample_x, sample_y), (rgb, depth, segmentation, amodal, visible_pixels, amodal_pixels) = samples, out
-    size, slots = len(sample_x), visible_pixels.shape[1]
-    for work in range(cuda.grid(1), len(levels) * size * size, cuda.gridsize(1)):
-        frame, row, column = work // (size * size), work // size % size, work % size
+    height, width, slots = len(sample_y), len(sample_x), visible_pixels.shape[1]
+    for work in range(cuda.grid(1), len(levels) * height * width, cuda.gridsize(1)):
+        frame, row, column = work // (height * width), work // width % height, work % width
         held, front = keys[frame, row, column], _instance(keys[frame, row, column, 0])
         if front >= 0:
             depth[frame, row, column] = shading.millimetres(_nearness(held[0]))

@@ -20,10 +20,10 @@ class Frames:
     amodal_pixels: np.ndarray  # (T, O)
 
     @classmethod
-    def blank(cls, count: int, size: int, slots: int) -> "Frames":
+    def blank(cls, count: int, shape: tuple[int, int], slots: int) -> "Frames":
         return cls(
-            np.empty((count, size, size, 3), np.uint8),
-            *(np.zeros((count, size, size), kind) for kind in (np.uint16, np.uint8, np.uint16)),
+            np.empty((count, *shape, 3), np.uint8),
+            *(np.zeros((count, *shape), kind) for kind in (np.uint16, np.uint8, np.uint16)),
             *np.zeros((2, count, slots), np.int32),
         )
 

@@ -36,11 +36,11 @@ class Palette(NamedTuple):
     fragments: np.ndarray
 
 
-def make_palette(size: int) -> Palette:
+def make_palette(shape: tuple[int, int]) -> Palette:
     return Palette(
         np.zeros(MAX_SLOTS + 1, np.uint64),
         np.zeros((MAX_SLOTS + 1, 4, 4), np.float32),
-        np.zeros((size * size + 1, 2), np.uint32),
+        np.zeros((shape[0] * shape[1] + 1, 2), np.uint32),
         np.zeros(PIXELS_AT_ONCE, np.uint64),
         np.zeros(PIXELS_AT_ONCE * SAMPLES, FRAGMENT),
     )
@@ -64,12 +64,12 @@ def _prefetch_face(pack: Any, face: int) -> None:
 
 @tight_kernel
 def _list_pixels(canvas: Any, pixels: Any) -> int:
-    size, count = uint64(len(canvas.spans)), uint64(0)
-    for row in range(size):
+    width, count = uint64(len(canvas.sample_x)), uint64(0)
+    for row in range(uint64(len(canvas.spans))):
         for column in range(uint64(canvas.spans[row, 0]), uint64(canvas.spans[row, 1])):
             pixels[count, 0], pixels[count, 1] = row, column
-            count += uint64(matching(canvas.owners, row * size + column, FACE_BITS, NO_OWNER) != 0xFF)
-        canvas.spans[row, 0], canvas.spans[row, 1] = size, 0
+            count += uint64(matching(canvas.owners, row * width + column, FACE_BITS, NO_OWNER) != 0xFF)
+        canvas.spans[row, 0], canvas.spans[row, 1] = width, 0
     return count
 
 
@@ -77,10 +77,10 @@ def _list_pixels(canvas: Any, pixels: Any) -> int:
 def _write_masks(canvas: Any, pixels: Any, frame: int, out: Any) -> None:
     _, depth, segmentation, amodal, visible_pixels, amodal_pixels = out
     depth, segmentation, amodal = depth[frame], segmentation[frame], amodal[frame]
-    size, slots = uint64(len(canvas.spans)), visible_pixels.shape[1]
+    width, slots = uint64(len(canvas.sample_x)), visible_pixels.shape[1]
     for place in range(uint64(len(pixels))):
         row, column = pixels[place, 0], pixels[place, 1]
-        pixel = row * size + column
+        pixel = row * width + column
         front = canvas.owners[pixel, 0] >> FACE_BITS
         if front >= 0:
             depth[row, column] = shading.millimetres(canvas.nearness[pixel, 0])
@@ -96,10 +96,10 @@ def _write_masks(canvas: Any, pixels: Any, frame: int, out: Any) -> None:
 
 @tight_kernel
 def _list_fragments(pack: Any, canvas: Any, palette: Any, pixels: Any, backdrop: int) -> int:
-    size, count = uint64(len(canvas.spans)), uint64(0)
+    width, count = uint64(len(canvas.sample_x)), uint64(0)
     for place in range(uint64(len(pixels))):
         row, column = pixels[place, 0], pixels[place, 1]
-        pixel = row * size + column
+        pixel = row * width + column
         empty = matching(canvas.owners, pixel, FACE_BITS, NO_OWNER)
         palette.totals[place] = backdrop * uint64(_BIT_COUNTS[empty]) + shading.spread(4, 4, 4)
         waiting = empty ^ uint64(0xFF)
@@ -167,18 +167,18 @@ def count_coverage(
     pack: Any, canvas: Any, items: Any, poses: Any, focal: float, windows: Any, slot: int, out: Any
 ) -> None:
     """Per frame, for one slot: its visible pixels, its amodal pixels, and its visible samples."""
-    size = len(canvas.spans)
+    width = uint64(len(canvas.sample_x))
     for frame in range(len(poses)):
         cover_frame(pack, canvas, items, poses[frame], focal, windows[frame])
-        for row in range(size):
-            for column in range(canvas.spans[row, 0], canvas.spans[row, 1]):
-                pixel = uint64(row * size + column)
+        for row in range(uint64(len(canvas.spans))):
+            for column in range(uint64(canvas.spans[row, 0]), uint64(canvas.spans[row, 1])):
+                pixel = row * width + column
                 samples = matching(canvas.owners, pixel, FACE_BITS, slot)
                 out[frame, 0] += samples & ONE
                 out[frame, 1] += canvas.covered[pixel] >> slot & 1
                 out[frame, 2] += _BIT_COUNTS[samples]
                 _clear(canvas, pixel)
-            canvas.spans[row, 0], canvas.spans[row, 1] = size, 0
+            canvas.spans[row, 0], canvas.spans[row, 1] = width, 0
 
 
 @tight_kernel

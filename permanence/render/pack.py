@@ -71,7 +71,7 @@ def pack_lights(scene: Scene) -> np.ndarray:
     return ((np.zeros(3) if scene.light is None else scene.light) @ scene.camera_pose[:, :3, :3]).astype(np.float32)
 
 
-def sample_offsets(size: int) -> tuple[np.ndarray, np.ndarray]:
-    """(size, 8) twice: x of each column's samples and y of each row's, from the image's centre."""
-    offsets = np.arange(size, dtype=np.float32)[:, None] - np.float32((size - 1) / 2)
-    return offsets + SAMPLE_X, offsets + SAMPLE_Y
+def sample_offsets(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """(W, 8) and (H, 8): x of each column's samples and y of each row's, from the image's centre."""
+    down, across = (np.arange(size, dtype=np.float32)[:, None] - np.float32((size - 1) / 2) for size in shape)
+    return across + SAMPLE_X, down + SAMPLE_Y

@@ -17,15 +17,16 @@ from permanence.render.shelf import Shelf
 class RasterRenderer:
     def __init__(self, assets: AssetSet, camera: Pinhole, textured: bool = True) -> None:
         """Without `textured`, only `coverage` may be called."""
-        self.assets, self.size, self._focal = assets, camera.size, np.float32(camera.focal)
+        self.assets, self.shape, self._focal = assets, camera.shape, np.float32(camera.focal)
         self._shelf = Shelf(assets, camera.focal, textured)
         self._pack = self._shelf.pack
-        self._canvas, self._palette = make_canvas(self._pack, camera.size), kernels.make_palette(camera.size)
+        self._canvas, self._palette = make_canvas(self._pack, camera.shape), kernels.make_palette(camera.shape)
 
     def draw(self, scene: Scene) -> Frames:
-        frames = Frames.blank(len(scene.camera_pose), self.size, len(scene.object_id))
-        frames.rgb.reshape(-1, self.size * 3)[:] = np.tile(np.array(scene.background, np.uint8), self.size)
-        windows = np.tile([0, self.size, 0, self.size], (len(scene.camera_pose), 1))
+        frames = Frames.blank(len(scene.camera_pose), self.shape, len(scene.object_id))
+        height, width = self.shape
+        frames.rgb.reshape(-1, width * 3)[:] = np.tile(np.array(scene.background, np.uint8), width)
+        windows = np.tile([0, width, 0, height], (len(scene.camera_pose), 1))
         self._draw(scene, self._instances(scene), windows, frames)
         return frames
 
@@ -33,7 +34,7 @@ class RasterRenderer:
         windows = self._no_windows(scene)
         for version in (scene, edited):
             self._widen(windows, slot, instances := self._instances(version))
-        out = Frames.blank(len(windows), self.size, len(scene.object_id))
+        out = Frames.blank(len(windows), self.shape, len(scene.object_id))
         out.rgb[:], out.segmentation[:] = frames.rgb, frames.segmentation
         kernels.clear_windows(windows, np.array(scene.background, np.uint8), out.rgb, out.segmentation)
         self._draw(edited, instances, windows, out)
@@ -63,7 +64,7 @@ class RasterRenderer:
 
     def _no_windows(self, scene: Scene) -> np.ndarray:
         windows = np.zeros((len(scene.camera_pose), 4), np.int64)
-        windows[:, ::2] = self.size
+        windows[:, ::2] = self.shape[::-1]
         return windows
 
     def _widen(self, windows: np.ndarray, slot: int, instances: Instances) -> None:

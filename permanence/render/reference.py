@@ -49,10 +49,11 @@ def open_context() -> tuple[Any, Any]:
 
 class PyrenderRenderer:
     def __init__(self, assets: AssetSet, camera: Pinhole) -> None:
-        self.assets, self.size = assets, camera.size
+        self.assets, self.shape = assets, camera.shape
         self._pyrender, self._context = open_context()
         # Given as an angle, the camera fits any viewport.
-        self._camera = self._pyrender.PerspectiveCamera(camera.field_of_view, NEAR_PLANE, FAR_PLANE, aspectRatio=1)
+        aspect = self.shape[1] / self.shape[0]
+        self._camera = self._pyrender.PerspectiveCamera(camera.field_of_view, NEAR_PLANE, FAR_PLANE, aspect)
         self._meshes: dict[str, Any] = {}
 
     def draw(self, scene: Scene) -> Frames:
@@ -69,20 +70,20 @@ class PyrenderRenderer:
     def _draw(self, scene: Scene, supersampling: int, amodal: bool) -> Frames:
         flags = self._pyrender.RenderFlags
         stage, camera, nodes, labels = self._stage(scene)
-        out = Frames.blank(len(scene.camera_pose), self.size, len(scene.object_id))
+        out = Frames.blank(len(scene.camera_pose), self.shape, len(scene.object_id))
 
-        def posed_frames(size: int) -> Iterator[int]:
-            self._context.viewport_width = self._context.viewport_height = size
+        def posed_frames(scale: int) -> Iterator[int]:
+            self._context.viewport_height, self._context.viewport_width = (scale * side for side in self.shape)
             for frame, world_from_camera in enumerate(scene.camera_pose):
                 stage.set_pose(camera, world_from_camera @ OPENCV_FROM_OPENGL)
                 for slot, node in nodes.items():
                     stage.set_pose(node, scene.object_pose[frame, slot])
                 yield frame
 
-        for frame in posed_frames(self.size * supersampling):
+        for frame in posed_frames(supersampling):
             rgb = self._context.render(stage, flags.FLAT if scene.light is None else flags.NONE)[0]
-            out.rgb[frame] = cv2.resize(rgb, (self.size, self.size), interpolation=cv2.INTER_AREA)
-        for frame in posed_frames(self.size):
+            out.rgb[frame] = cv2.resize(rgb, self.shape[::-1], interpolation=cv2.INTER_AREA)
+        for frame in posed_frames(1):
             # Only this pass is not multisampled, so depth comes from it too.
             colours, depth = self._context.render(stage, flags.SEG, labels)
             if (colours[..., 0] % SLOT_COLOUR_STEP).any():

@@ -34,9 +34,11 @@ class Staged:
 
 
 class Stager:
-    def __init__(self, suite: Suite, assets: AssetSet, split: str, seed: int, targets: Sequence[int] = ()) -> None:
+    def __init__(
+        self, suite: Suite, assets: AssetSet, split: str, seed: int, targets: Sequence[int] = (), look: str = "flat"
+    ) -> None:
         """`targets` are the outcome of a survey that was made before."""
-        self.suite, self.assets, self.split, self.seed = suite, assets, split, seed
+        self.suite, self.assets, self.split, self.seed, self.look = suite, assets, split, seed, look
         self._placer = Placer(suite.layout, assets, slot_count(suite, assets), fixed_cast(suite, assets))
         self._judge = Judge(suite, assets)
         self._unsurveyed = assets.generated and not suite.objects.cast

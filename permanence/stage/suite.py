@@ -77,8 +77,8 @@ class Suite(Settings):
     def motion_kind(self) -> MotionKind:
         return motion_kinds()[self.motion.kind]
 
-    def pinhole(self, size: int) -> Pinhole:
-        return Pinhole(size, math.radians(self.camera.field_of_view_degrees))
+    def pinhole(self, size: int, width: int | None = None) -> Pinhole:
+        return Pinhole(size, math.radians(self.camera.field_of_view_degrees), width)
 
     def to_toml(self) -> str:
         return tomli_w.dumps(self.model_dump(by_alias=True, exclude_none=True))

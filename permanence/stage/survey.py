@@ -19,16 +19,17 @@ OBJECTS_AT_ONCE, OBJECTS_WORTH_A_WORKER = 10, 40
 IRRELEVANT = {"name", "description", "twins", "scenery"}
 
 
-def surveyed_targets(suite: Suite, assets: AssetSet, version: int) -> tuple[int, ...]:
+def surveyed_targets(suite: Suite, assets: AssetSet, version: int, look: str = "flat") -> tuple[int, ...]:
     """None where a stager finds them at little cost. `version` is that of the staging code."""
     if not assets.is_large or assets.generated or suite.objects.cast:
         return ()
-    name = fingerprint(version, suite.model_dump(exclude=IRRELEVANT, exclude_defaults=True), assets.fingerprint)
+    rules = suite.model_dump(exclude=IRRELEVANT, exclude_defaults=True)
+    name = fingerprint(version, rules, assets.fingerprint, *{look} - {"flat"})
     if known := _recall(name):
         return known
     with FileLock(cache_folder("surveys") / f"{name}.lock"):
         if not (targets := _recall(name)):
-            targets = _survey(suite, assets)
+            targets = _survey(suite, assets, look)
             write_text(cache_root() / "surveys" / f"{name}.json", json.dumps(targets))
     return targets
 
@@ -39,11 +40,11 @@ def _recall(name: str) -> tuple[int, ...]:
     return ()
 
 
-def _survey(suite: Suite, assets: AssetSet) -> tuple[int, ...]:
+def _survey(suite: Suite, assets: AssetSet, look: str) -> tuple[int, ...]:
     everyone = range(len(assets.pool))
     notice(f"Finding which of {len(everyone):,} objects can be the target of {suite.name} (once)")
     shares = [everyone[start : start + OBJECTS_AT_ONCE] for start in everyone[::OBJECTS_AT_ONCE]]
-    outcomes = Engine().map(partial(_surveyor, suite, assets), shares, len(everyone) // OBJECTS_WORTH_A_WORKER)
+    outcomes = Engine().map(partial(_surveyor, suite, assets, look), shares, len(everyone) // OBJECTS_WORTH_A_WORKER)
     targets, failures = list[int](), Counter[str]()
     with progress("Surveying", len(everyone)) as update:
         for (found, failed), share in zip(outcomes, shares, strict=True):
@@ -55,5 +56,5 @@ def _survey(suite: Suite, assets: AssetSet) -> tuple[int, ...]:
     return tuple(targets)
 
 
-def _surveyor(suite: Suite, assets: AssetSet) -> Callable[[range], tuple[list[int], Counter[str]]]:
-    return Stager(suite, assets, "test", 0, targets=[0]).survey
+def _surveyor(suite: Suite, assets: AssetSet, look: str) -> Callable[[range], tuple[list[int], Counter[str]]]:
+    return Stager(suite, assets, "test", 0, targets=[0], look=look).survey

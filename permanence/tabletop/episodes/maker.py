@@ -21,7 +21,7 @@ TWIN_ARRAYS = ("rgb", "segmentation", "object_id", "object_pose")
 class EpisodeMaker:
     def __init__(self, recipe: "SceneRecipe") -> None:
         self.recipe = recipe
-        self.renderer = make_renderer(recipe.renderer, recipe.assets, recipe.suite.pinhole(recipe.size))
+        self.renderer = make_renderer(recipe.renderer, recipe.assets, recipe.camera)
         self.stager = recipe.stager()
 
     def make(self, index: int) -> dict[str, np.ndarray]:
@@ -48,7 +48,7 @@ class EpisodeMaker:
             episode |= {f"twins/{kind}/{name}": array for name, array in (arrays | {"valid": np.array(valid)}).items()}
         if self.recipe.see_through:
             episode |= self._seen_through(staged, episode, noise)
-        intrinsics = self.recipe.suite.pinhole(self.recipe.size).intrinsics
+        intrinsics = self.recipe.camera.intrinsics
         if self.recipe.flow:
             episode["flow"] = optical_flow(episode, intrinsics)
         if self.recipe.tracks:

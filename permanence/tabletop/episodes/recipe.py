@@ -13,6 +13,7 @@ from permanence.data.spec import DataSpec
 from permanence.engines import Engine
 from permanence.errors import PermanenceError, unknown
 from permanence.files import fingerprint
+from permanence.geometry.camera import Pinhole
 from permanence.models.interface import DataInfo
 from permanence.render import RENDERERS
 from permanence.stage.scripts.props import surface_points, with_containers
@@ -40,6 +41,12 @@ class SceneRecipe(Recipe):
     tracks: int = 0
     hold_out: float = 0.0  # it has already chosen the objects
     targets: tuple[int, ...] = ()  # of a survey, if one was needed
+    look: str = "flat"
+    width: int | None = None  # None: square. `size` is the height
+
+    @property
+    def camera(self) -> Pinhole:
+        return self.suite.pinhole(self.size, self.width)
 
     @property
     def info(self) -> DataInfo:
@@ -54,6 +61,7 @@ class SceneRecipe(Recipe):
         suite = self.suite.model_dump(exclude={"description"}, exclude_defaults=True)
         settings = self.split, self.seed, self.size, self.renderer, self.twins
         later = {"see through": self.see_through, "flow": self.flow, f"{self.tracks} tracks": self.tracks}
+        later |= {f"look {self.look}": self.look != "flat", f"{self.width} wide": bool(self.width)}
         chosen = [name for name, value in later.items() if value]
         return fingerprint(GENERATOR_VERSION, suite, self.assets.fingerprint, settings, *chosen)
 
@@ -83,7 +91,7 @@ class SceneRecipe(Recipe):
     @property
     def constants(self) -> Arrays:
         solids = {"surface_points": surface_points(self.assets)} if self.suite.script else {}
-        return {"intrinsics": self.suite.pinhole(self.size).intrinsics} | solids
+        return {"intrinsics": self.camera.intrinsics} | solids
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -100,7 +108,7 @@ class SceneRecipe(Recipe):
         return EpisodeMaker(self).make
 
     def stager(self) -> Stager:
-        return Stager(self.suite, self.assets, self.split, self.seed, self.targets)
+        return Stager(self.suite, self.assets, self.split, self.seed, self.targets, self.look)
 
     def self_contained(self) -> "SceneRecipe":
         objects = tuple(item.self_contained() for item in self.assets.objects)
@@ -140,5 +148,5 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     twins = spec.split != "train" if spec.twins is None else spec.twins
     suite = suite.model_copy(update={"twins": possible})
     choices = spec.renderer, twins, spec.see_through, spec.flow, spec.tracks, spec.hold_out
-    targets = surveyed_targets(suite, objects, GENERATOR_VERSION)
-    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets)
+    targets = surveyed_targets(suite, objects, GENERATOR_VERSION, spec.look)
+    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets, spec.look)
