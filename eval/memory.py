@@ -17,6 +17,7 @@ def memory(
     model: Models = None,
     hidden_frames: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: 1, 2, 4 … 256.")] = None,
     assets: options.Assets = "builtin",
+    look: options.Look = "flat",
     episodes: Annotated[int, typer.Option(help="For each point of the curve.")] = 100,
     samples: Samples = 1,
     device: options.Device = None,
@@ -43,6 +44,7 @@ def memory(
             overrides=overrides,
             episodes=episodes,
             assets=assets,
+            look=look,
             samples=samples,
             device=device,
             batch_size=batch_size,
@@ -53,9 +55,8 @@ def memory(
         )
         results += results_in(scores)
     boards = make_boards(results, apart=True)
-    print(
-        f"{(metric := memory_metric(boards)).capitalize()} on delay, {episodes:,} episodes a point, {assets} objects\n"
-    )
+    metric = memory_metric(boards)
+    print(f"{metric.capitalize()} on delay, {episodes:,} episodes a point, {assets} objects, {look} look\n")
     columns = [Board(str(board.first.suite_hidden_frames), board.standings) for board in boards]
     print(grid_table(columns, metric, "hidden frames"), flush=True)
     save_memory_chart(boards, out / "memory.png")

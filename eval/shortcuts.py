@@ -77,13 +77,14 @@ def shortcuts(
     episodes: Annotated[int, typer.Option(help="Of the test split.")] = 500,
     train_episodes: Annotated[int, typer.Option(help="Of the train split.")] = 1000,
     steps: Annotated[int, typer.Option(help="Of training.")] = 1000,
+    look: options.Look = "flat",
 ) -> None:
     """Train both networks, and print their choice. With --set swaps=0 the second succeeds, which shows that it can."""
     from permanence.benchmark.results import results_in
     from permanence.report.grouping import make_boards
     from permanence.report.terminal import all_tables
 
-    data: dict[str, Any] = {"assets": assets, "overrides": overrides or ()}
+    data: dict[str, Any] = {"assets": assets, "look": look, "overrides": overrides or ()}
     with TemporaryDirectory() as folder:
         path = permanence.generate(
             suite, Path(folder, "train.h5"), episodes=train_episodes, split="train", twins=True, **data

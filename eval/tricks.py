@@ -15,6 +15,7 @@ def tricks(
     assets: options.Assets = "builtin",
     episodes: Annotated[int, typer.Option(help="Of each suite.")] = 100,
     split: options.Split = "test",
+    look: options.Look = "flat",
 ) -> None:
     """Print each trick's choice and twin score on each suite, beside the controls'."""
     from permanence.benchmark.evaluate import evaluate
@@ -30,7 +31,7 @@ def tricks(
     groups, results = kind_named("scenes").groups(), []
     for name in (name for word in suite or ["all"] for name in groups.get(word, [word])):
         models = [*TRICKS, *(CONTAINER_TRICKS if load_suite(name).script else ())]
-        results += results_in(evaluate(models, suite=name, assets=assets, episodes=episodes, split=split))
+        results += results_in(evaluate(models, suite=name, assets=assets, episodes=episodes, split=split, look=look))
     boards = make_boards(results)
     print(grid_table(boards, "choice"), grid_table(boards, "permanence", "twin score"), sep="\n\n", flush=True)
     say_which_objects(assets)

@@ -54,6 +54,7 @@ def evaluate(
     workers: int | None = None,
     engine: str = "local",
     address: str | None = None,
+    look: str = "flat",
 ) -> dict[str, Any]:
     """Scores models beside the controls, and returns what `eval --json` prints.
 

@@ -35,10 +35,11 @@ def check(
     weights: Annotated[Path | None, typer.Option(help="The model's weights.")] = None,
     suite: Annotated[str | None, typer.Option(help="To try the model on. Default: orbit.")] = None,
     assets: options.Assets = "builtin",
+    look: options.Look = "flat",
 ) -> None:
     """Audit a dataset, or try a model against the interface."""
     if model is not None:
-        passed = scoring.check_model(model, model_arg, weights, path, suite, assets)
+        passed = scoring.check_model(model, model_arg, weights, path, suite, assets, look)
     elif path is not None:
         passed = datasets.check_dataset(path)
     else:

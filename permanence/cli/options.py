@@ -12,6 +12,7 @@ HoldOut = Annotated[float, Option("--hold-out", help="The share of the objects t
 Split = Annotated[str, Option("--split", help="train, val or test.")]
 Seed = Annotated[int, Option("--seed", help="Another seed gives other episodes.")]
 Size = Annotated[int | None, Option("--size", help="The images' side, from 32 to 512. Default: 64, or a ball world's.")]
+Look = Annotated[str, Option("--look", help="flat, or room: a lit table top in a room, with shadows.")]
 SeeThrough = Annotated[bool, Option("--see-through", help="Draw what hides the target half transparent.")]
 Horizon = Annotated[int | None, Option("--horizon", help="Only so many of the predicted frames.")]
 Renderer = Annotated[str, Option("--renderer", help="raster, pyrender or cuda.")]
@@ -30,6 +31,7 @@ def _data_options(
     split: Split = "test",
     seed: Seed = 0,
     size: Size = None,
+    look: Look = "flat",
     renderer: Renderer = "raster",
     twins: Twins = None,
     overrides: Overrides = None,

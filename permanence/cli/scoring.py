@@ -131,6 +131,7 @@ def check_model(
     data: Path | None,
     suite: str | None,
     assets: str,
+    look: str,
 ) -> bool:
     """Prints what is wrong with a model, and returns whether `eval` can score it."""
     from permanence.benchmark.check import check_model

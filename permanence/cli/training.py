@@ -30,6 +30,7 @@ def train(
     device: options.Device = None,
     workers: Annotated[int, Option(help="Extra processes that make batches.")] = 0,
     force: options.Force = False,
+    look: options.Look = "flat",
 ) -> None:
     """Train a model, or resume its run."""
     arguments: dict[str, Any] = locals() | {"overrides": overrides or ()}

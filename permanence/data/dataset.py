@@ -42,6 +42,7 @@ class Dataset(ABC):
         self.context: int = self.attrs["context"]
         self.horizon: int = shapes["rgb"][1] - self.context
         self.size: int = shapes["rgb"][2]
+        self.look: str = self.attrs.get("look", "flat")
         self.fingerprint: str = self.attrs["dataset_fingerprint"]
 
     @abstractmethod

@@ -45,6 +45,7 @@ def generate(
     shard_size: int | None = None,
     part: str | None = None,
     force: bool = False,
+    look: str = "flat",
 ) -> Path:
     """Writes a dataset and returns its path: one file if `out` ends in .h5, and else a folder of shards.
 

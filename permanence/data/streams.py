@@ -42,6 +42,7 @@ def stream(
     tracks: int = 0,
     keys: Iterable[str] | None = None,
     batch_size: int = 1,
+    look: str = "flat",
 ) -> "Stream":
     """An `IterableDataset` with the items of `TorchDataset`. No worker, rank or later pass repeats an episode.
 

@@ -45,3 +45,4 @@ class DataInfo:
     size: int
     world: str = "scenes"  # the kind of world, as `Trainable.worlds` names it
     variant: str = ""  # a law of that world which is built into weights, along with the objects' number and the size
+    look: str = "flat"

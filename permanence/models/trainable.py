@@ -56,6 +56,8 @@ class Trainable(nn.Module):
             )
         if origin.data.size != data.size:
             notice(f"{origin.model} was trained on {origin.data.size}-pixel images, and these have {data.size}.")
+        if origin.data.look != data.look:
+            notice(f"{origin.model} was trained on the {origin.data.look} look, and this data has {data.look}.")
         model = cls.build(origin.data, origin.options | options)
         try:
             model.load_state_dict(state)

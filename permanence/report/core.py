@@ -29,10 +29,10 @@ class CoreStanding(Standing):
 
 
 def core_boards(boards: Sequence[Board]) -> list[Board]:
-    """One for each set of objects and view that has every core suite exactly once."""
+    """One for each set of objects, view and look that has every core suite exactly once."""
     groups, found = defaultdict(list), []
     for board in (board for board in boards if board.first.suite in board.rulebook.core):
-        groups[board.first.assets, board.first.see_through].append(board)
+        groups[board.first.assets, board.first.see_through, board.first.look].append(board)
     for group in groups.values():
         if sorted(board.first.suite for board in group) == sorted(group[0].rulebook.core):
             columns = [{one.name: one for one in board.standings} for board in group]

@@ -26,7 +26,7 @@ class Board:
 
     @property
     def first(self) -> Result:
-        """It stands for all in what they share: the suite, assets, context, horizon and size."""
+        """It stands for all in what they share: the suite, assets, context, horizon, size and look."""
         return self.standings[0].first
 
     @property
@@ -50,6 +50,7 @@ class Board:
     def about(self) -> str:
         first, episodes = self.first, max(len(standing.episodes) for standing in self.standings)
         facts = [f"{episodes:,} {first.split} episodes", f"{first.assets} objects", f"{first.size} px"]
+        facts += [f"{first.look} look"] * (first.look != "flat")
         facts += ["see-through"] * first.see_through + [f"{len(self.seeds)} data seeds"] * (len(self.seeds) > 1)
         return one_line(f"{first.suite}: {', '.join(facts)}")
 
@@ -78,13 +79,14 @@ def one_line(name: str) -> str:
 
 def make_boards(results: Iterable[Result | Found], apart: bool = False) -> list[Board]:
     """With `apart`, training runs are not pooled."""
-    groups: dict[tuple[str, str, str, int, bool], list[Found]] = defaultdict(list)
+    groups: dict[tuple[str, str, str, int, bool, str], list[Found]] = defaultdict(list)
     for result, folder in ((one, "") if isinstance(one, Result) else one for one in results):
-        groups[result.world, result.suite, result.assets, result.context, result.see_through].append((result, folder))
+        key = result.world, result.suite, result.assets, result.context, result.see_through, result.look
+        groups[key].append((result, folder))
 
     boards = []
     for key in sorted(groups, key=lambda key: (list(MODULES).index(key[0]), *suite_order(*key[1:]))):
-        (world, suite, assets, context, see_through), group = key, groups[key]
+        (world, suite, assets, context, see_through, look), group = key, groups[key]
         _require_comparable([result for result, _ in group])
         notes = [assets] * any(other[0] == world and other[2] != assets for other in groups)
         if any(other[1] == suite and other[3] != context for other in groups):
@@ -92,6 +94,7 @@ def make_boards(results: Iterable[Result | Found], apart: bool = False) -> list[
             notes.append(
                 f"{first.suite_hidden_frames} hidden" if first.suite_swaps is None else f"{first.suite_swaps} swaps"
             )
+        notes += [look] * any(other[0] == world and other[5] != "flat" for other in groups)
         notes += ["see-through"] * see_through
         title = one_line(f"{suite} ({', '.join(notes)})" if notes else suite)
         boards.append(Board(title, sorted(pool(group, apart), key=_rank)))

@@ -90,7 +90,7 @@ def _sweeps(boards: Sequence[Board]) -> list[list[Board]]:
     """Boards of one suite that hide the target for different lengths of time."""
     groups = defaultdict(list)
     for board in (board for board in boards if board.first.suite_hidden_frames and charts.memory_metric([board])):
-        groups[board.first.suite, board.first.assets, board.first.see_through].append(board)
+        groups[board.first.suite, board.first.assets, board.first.see_through, board.first.look].append(board)
     return [group for group in groups.values() if len({b.first.suite_hidden_frames for b in group}) == len(group) > 1]
 
 

@@ -73,6 +73,7 @@ def _data(standing: Standing) -> dict[str, object]:
         "split": first.split,
         "horizon": first.horizon,
         "see_through": int(first.see_through),
+        "look": first.look,
     }
 
 

@@ -23,6 +23,7 @@ from permanence.training.team import Team
 
 LOG_EVERY = 10
 LAST_BATCH = 2**40
+LATER_DEFAULTS = [("look", "flat")]  # left out of the training key, so that runs pool with those of earlier releases
 
 
 def seed_from(*entropy: int) -> int:
@@ -137,7 +138,8 @@ class Run:
 
     def _training_key(self) -> str:
         settings = self.settings | {"seed": None, "data": self.sources.description}  # the seed changes the data too
-        return fingerprint(settings, vars(self.sources.info), self.minutes or self.steps, round(self.progress, 1))
+        data = {key: value for key, value in vars(self.sources.info).items() if (key, value) not in LATER_DEFAULTS}
+        return fingerprint(settings, data, self.minutes or self.steps, round(self.progress, 1))
 
     def _save(self, buffers: dict[str, torch.Tensor]) -> None:
         state = {name: buffers.get(name, value) for name, value in self.model.state_dict().items()}

@@ -55,6 +55,7 @@ def train(
     overrides: Sequence[str] = (),
     workers: int = 0,
     force: bool = False,
+    look: str = "flat",
 ) -> Path:
     """Trains a model in the folder `out`, or resumes the run there, and returns that folder.
 
@@ -75,9 +76,11 @@ def train(
     for_suite = [entry.removeprefix(SUITE_PREFIX) for entry in overrides if entry.startswith(SUITE_PREFIX)]
     for_run = [entry for entry in overrides if not entry.startswith(SUITE_PREFIX)]
     spec = DataSpec.among(locals(), suite=None, split="train", overrides=for_suite)
-    if data is not None and (suite or assets or size or for_suite or hold_out or renderer != "raster"):
+    if data is not None and (
+        suite or assets or size or for_suite or hold_out or (renderer, look) != ("raster", "flat")
+    ):
         raise PermanenceError(
-            "Give either --data, or --suite, --assets, --hold-out, --size and --renderer to make episodes with."
+            "Give either --data, or --suite, --assets, --hold-out, --size, --look and --renderer to make episodes with."
         )
     specs = [spec] if data is not None else list(expand_suites(suite, spec).values())
     supplies = [kind_of_suite(one.suite).recipe(one) if data is None else _open(data) for one in specs]

@@ -44,6 +44,7 @@ class Result(BaseModel):
     world: str
     setting_fingerprint: str | None = None  # equal for datasets that differ only in their seed
     see_through: bool = False
+    look: str = "flat"
     assets: str
     renderer: str
     split: str

@@ -94,6 +94,7 @@ class Contestant:
             split=task.split,
             seed=task.seed,
             size=task.info.size,
+            look=task.info.look,
             context=task.context,
             horizon=task.horizon,
             batch_size=self.batch_size,

@@ -70,7 +70,8 @@ class SceneAuditor:
     def masks(self, episode: Arrays) -> Iterator[str]:
         labels, amodal, solid = episode["segmentation"], episode["amodal"], episode["depth"] > 0
         slots = np.flatnonzero(episode["object_id"] >= 0).tolist()
-        if ((labels > 0) & ~solid).any() or (not self.suite.scenery.table and (solid & (labels == 0)).any()):
+        only_objects = not self.suite.scenery.table and self.dataset.look == "flat"
+        if ((labels > 0) & ~solid).any() or (only_objects and (solid & (labels == 0)).any()):
             yield "segmentation and depth disagree on where there is an object"
         if (amodal & np.uint16(0xFFFF - sum(1 << slot for slot in slots))).any() or ((amodal > 0) & ~solid).any():
             yield "amodal marks an empty slot, or a pixel without depth"

@@ -10,6 +10,7 @@ from permanence.data import layout
 from permanence.data.dataset import Dataset
 from permanence.data.hdf5 import explained, open_file
 from permanence.data.recipe import Arrays
+from permanence.data.spec import LOOKS
 from permanence.errors import PermanenceError
 from permanence.geometry.scene import Scene
 from permanence.geometry.solids import SURFACE_POINTS
@@ -47,6 +48,8 @@ ATTRIBUTES: dict[str, type | tuple[type, ...]] = {
 class SceneDataset(Dataset):
     def _interpret(self, file: h5py.File) -> layout.Forms:
         layout.require_attributes(self.attrs, ATTRIBUTES)
+        if (look := self.attrs.get("look", "flat")) not in LOOKS:
+            raise PermanenceError(f"it has the look {look!r}, which this release does not know. Upgrade permanence.")
         self.object_names = _names(self.attrs["object_names"])
         containers = self.attrs.get("containers", 0)
         if not isinstance(containers, int) or not 0 <= containers < max(len(self.object_names), 1):
@@ -65,7 +68,8 @@ class SceneDataset(Dataset):
 
     @property
     def info(self) -> DataInfo:
-        return DataInfo(self.suite, self.attrs["assets"], tuple(self.object_names[: self.first_container]), self.size)
+        names = tuple(self.object_names[: self.first_container])
+        return DataInfo(self.suite, self.attrs["assets"], names, self.size, look=self.look)
 
     def surface_points(self) -> np.ndarray:
         """(objects, P, 3), which a dataset with containers has for its audit."""

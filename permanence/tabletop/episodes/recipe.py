@@ -50,7 +50,8 @@ class SceneRecipe(Recipe):
 
     @property
     def info(self) -> DataInfo:
-        return DataInfo(self.suite.name, self.assets.name, tuple(item.name for item in self.assets.pool), self.size)
+        names = tuple(item.name for item in self.assets.pool)
+        return DataInfo(self.suite.name, self.assets.name, names, self.size, look=self.look)
 
     @property
     def frames(self) -> int:
@@ -67,8 +68,9 @@ class SceneRecipe(Recipe):
 
     @property
     def attributes(self) -> dict[str, Any]:
-        optional = {"see_through": int(self.see_through), "containers": self.assets.props, "hold_out": self.hold_out}
-        optional |= {"has_flow": int(self.flow), "has_tracks": int(self.tracks > 0)}
+        optional: dict[str, Any] = {"see_through": int(self.see_through), "containers": self.assets.props}
+        optional |= {"hold_out": self.hold_out, "has_flow": int(self.flow), "has_tracks": int(self.tracks > 0)}
+        optional |= {"look": self.look != "flat" and self.look}
         return {
             "format_version": FORMAT_VERSION,
             "generator_version": GENERATOR_VERSION,
@@ -96,7 +98,8 @@ class SceneRecipe(Recipe):
     @property
     def settings(self) -> dict[str, Any]:
         own = {"assets_fingerprint": self.assets.fingerprint, "renderer": self.renderer, "twins": self.twins}
-        return super().settings | own | {"see_through": self.see_through, "flow": self.flow, "tracks": self.tracks}
+        own |= {"see_through": self.see_through, "flow": self.flow, "tracks": self.tracks, "look": self.look}
+        return super().settings | own
 
     @property
     def summary(self) -> str:

@@ -37,7 +37,8 @@ def write_prompt(task: "SceneTask", episode: "SceneEpisode") -> str:
         for name, count in sorted(Counter(names.values()).items())
     ]
     things += [_containers(task.suite, counted=True)] if task.suite.script else []
-    setting = "on a table" if task.suite.scenery.table else "against a plain background"
+    on_table = task.suite.scenery.table or task.info.look == "room"
+    setting = "on a table" if on_table else "against a plain background"
     opening = f"Rigid objects {setting}" + (f", among them {_listed(things)}." if things else ".")
 
     last_from_world = invert(scene.camera_pose[last])
