@@ -16,7 +16,7 @@ def swaps(
     swaps: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: 0 to 10.")] = None,
     model_arg: Annotated[list[str] | None, typer.Option(help="KEY=VALUE for the model's constructor.")] = None,
     assets: options.Assets = "builtin",
-    size: options.Size = 64,
+    size: options.Size = None,
     look: options.Look = "flat",
     episodes: Annotated[int, typer.Option(help="For each point of the curve.")] = 100,
     device: options.Device = None,

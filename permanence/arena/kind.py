@@ -46,6 +46,8 @@ class Balls:
         understood = {name: getattr(spec, name) for name in ("suite", "split", "seed", "size", "overrides")}
         if flags := spec.flags_beyond(understood | {"twins": False}):
             raise PermanenceError(f"{flags[0]} does not apply to {spec.suite}, which is a ball world. Leave it out.")
+        if isinstance(spec.size, tuple):
+            raise PermanenceError(f"{spec.suite} is a ball world, whose frames are square. Give --size one number.")
         resolution = [] if spec.size is None else [f"resolution={spec.size}"]
         return BallRecipe(load_world(spec.suite, [*spec.overrides, *resolution]), spec.split, spec.seed)
 

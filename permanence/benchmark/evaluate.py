@@ -17,6 +17,7 @@ from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import refuse_existing, refuse_file_suffix
 from permanence.limits import require_within
+from permanence.sizes import Size, parse_size
 from permanence.worlds import world_kinds
 
 MAX_SAMPLES = 1000
@@ -44,7 +45,7 @@ def evaluate(
     assets: str | Path = "builtin",
     split: str = "test",
     seed: int = 0,
-    size: int | None = 64,
+    size: Size | None = 64,
     renderer: str = "raster",
     twins: bool | None = None,
     overrides: Sequence[str] | None = (),
@@ -66,7 +67,7 @@ def evaluate(
     back with `exist_ok`, or repeated with `force`. Results hold the frames that `report` shows if `pictures` is on.
     """
     # A size of 64 is this function's default, and leaves a dataset or a world its own.
-    spec = DataSpec.among(locals(), suite=None, size=None if size == 64 else size)
+    spec = DataSpec.among(locals(), suite=None, size=None if size is None or parse_size(size) == 64 else size)
     require_within("--samples", samples, 1, MAX_SAMPLES)
     require_within("--batch-size", 1 if batch_size is None else batch_size, 1, MAX_BATCH_SIZE)
     runs_on = Engine(engine, workers, address)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -94,7 +95,7 @@ class Task(ABC):
 
     @property
     def default_batch_size(self) -> int:
-        pixels = (self.context + self.horizon) * self.info.size**2
+        pixels = (self.context + self.horizon) * math.prod(self.info.shape)
         return max(1, min(LARGEST_DEFAULT_BATCH, DEFAULT_BATCH_PIXELS // pixels))
 
     def shorten(self, horizon: int) -> None:
@@ -118,6 +119,10 @@ class Task(ABC):
 
     def notices(self) -> list[str]:
         """What limits the scores of this data."""
+        return []
+
+    def caveats(self, hidden_frames: Sequence[int]) -> list[str]:
+        """What every result must say of this data, given each episode's hidden frames."""
         return []
 
     def declaration(self, model: Any) -> dict[str, Any]:

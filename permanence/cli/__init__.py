@@ -36,10 +36,11 @@ def check(
     suite: Annotated[str | None, typer.Option(help="To try the model on. Default: orbit.")] = None,
     assets: options.Assets = "builtin",
     look: options.Look = "flat",
+    size: options.Size = None,
 ) -> None:
     """Audit a dataset, or try a model against the interface."""
     if model is not None:
-        passed = scoring.check_model(model, model_arg, weights, path, suite, assets, look)
+        passed = scoring.check_model(model, model_arg, weights, path, suite, assets, look, size)
     elif path is not None:
         passed = datasets.check_dataset(path)
     else:

@@ -11,7 +11,9 @@ Unit = Annotated[str | None, Option("--unit", help="Of your meshes: m, cm, mm or
 HoldOut = Annotated[float, Option("--hold-out", help="The share of the objects that only val and test have.")]
 Split = Annotated[str, Option("--split", help="train, val or test.")]
 Seed = Annotated[int, Option("--seed", help="Another seed gives other episodes.")]
-Size = Annotated[int | None, Option("--size", help="The images' side, from 32 to 512. Default: 64, or a ball world's.")]
+Size = Annotated[
+    str | None, Option("--size", help="256, or 448x256 (width x height); 32 to 512. Default: 64, or a ball world's.")
+]
 Look = Annotated[str, Option("--look", help="flat, or room: a lit table top in a room, with shadows.")]
 SeeThrough = Annotated[bool, Option("--see-through", help="Draw what hides the target half transparent.")]
 Horizon = Annotated[int | None, Option("--horizon", help="Only so many of the predicted frames.")]

@@ -132,6 +132,7 @@ def check_model(
     suite: str | None,
     assets: str,
     look: str,
+    size: str | None,
 ) -> bool:
     """Prints what is wrong with a model, and returns whether `eval` can score it."""
     from permanence.benchmark.check import check_model

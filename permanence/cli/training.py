@@ -23,7 +23,7 @@ def train(
         list[str] | None, Option("--set", help="KEY=VALUE, model.KEY=VALUE or suite.KEY=VALUE. Repeatable.")
     ] = None,
     seed: options.Seed = 0,
-    size: Annotated[int | None, Option(help="The images' side in pixels. Default: 64.")] = None,
+    size: options.Size = None,
     unit: options.Unit = None,
     hold_out: options.HoldOut = 0.0,
     renderer: options.Renderer = "raster",

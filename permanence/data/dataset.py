@@ -16,6 +16,7 @@ from permanence.data.hdf5 import explained, open_file
 from permanence.data.manifest import REPAIR, Manifest
 from permanence.errors import PermanenceError, unknown
 from permanence.models.interface import DataInfo
+from permanence.sizes import parse_size, size_label
 
 MAX_OPEN_FILES = 64
 SomeDataset = TypeVar("SomeDataset", bound="Dataset")
@@ -41,7 +42,8 @@ class Dataset(ABC):
         self.seed: int = self.attrs["seed"]
         self.context: int = self.attrs["context"]
         self.horizon: int = shapes["rgb"][1] - self.context
-        self.size: int = shapes["rgb"][2]
+        self.size: int = shapes["rgb"][2]  # the height
+        self.width: int = shapes["rgb"][3]
         self.look: str = self.attrs.get("look", "flat")
         self.fingerprint: str = self.attrs["dataset_fingerprint"]
 
@@ -56,7 +58,8 @@ class Dataset(ABC):
     @property
     def options(self) -> dict[str, Any]:
         """The options of `generate` that it is known to have been made with."""
-        return self.attrs | {"size": self.size, "twins": any(key.startswith("twins/") for key in self.keys)}
+        twins = any(key.startswith("twins/") for key in self.keys)
+        return self.attrs | {"size": parse_size((self.width, self.size)), "twins": twins}
 
     def __len__(self) -> int:
         return self._episodes
@@ -100,7 +103,8 @@ class Dataset(ABC):
         return vars(self) | {"_open": {}}
 
     def __repr__(self) -> str:
-        return f"<Dataset {self.path}: {len(self):,} {self.split} episodes of {self.suite}, {self.size} px>"
+        size = size_label(self.size, self.width)
+        return f"<Dataset {self.path}: {len(self):,} {self.split} episodes of {self.suite}, {size} px>"
 
     def _file(self, shard: int) -> Path:
         return self._location / self._manifest.name_of(shard) if self._manifest else self._location

@@ -17,6 +17,7 @@ from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import atomic, refuse_existing, refuse_file_suffix
 from permanence.limits import MAX_EPISODES, require_within
+from permanence.sizes import Size
 from permanence.worlds import kind_of_suite
 
 SHARD_SIZE = 250
@@ -30,7 +31,7 @@ def generate(
     episodes: int = 1000,
     seed: int = 0,
     assets: str | Path = "builtin",
-    size: int | None = None,
+    size: Size | None = None,
     renderer: str = "raster",
     twins: bool | None = None,
     overrides: Sequence[str] | None = (),
@@ -50,8 +51,8 @@ def generate(
     """Writes a dataset and returns its path: one file if `out` ends in .h5, and else a folder of shards.
 
     `twins` is on by default, except for the train split. `overrides` are "KEY=VALUE" changes to the suite. A folder
-    resumes when asked for again, and `part="3/8"` makes only shards 3, 11, 19 and so on. `size` is 64 by default, or a
-    ball world's own resolution.
+    resumes when asked for again, and `part="3/8"` makes only shards 3, 11, 19 and so on. `size` is a side, "448x256" or
+    (width, height): 64 by default, or a ball world's own resolution.
     """
     spec = DataSpec.among(locals())
     path, runner, share = Path(out).expanduser(), Engine(engine, workers, address), _parse_part(part or "0/1")

@@ -61,10 +61,11 @@ def read_shapes(file: h5py.File, expected: Forms) -> dict[str, tuple[int, ...]]:
         if math.prod(array.chunks or ()) * array.dtype.itemsize > MAX_CHUNK_BYTES:
             raise PermanenceError(f"{key!r} claims chunks larger than any episode. {REMEDY}")
         lengths["A"] = file["rgb"].shape[1] - 1
-    episodes, frames, size = file["rgb"].shape[:3]
+    episodes, frames, *sides = file["rgb"].shape[:4]
     limits.require_within("its number of episodes", episodes, 1, limits.MAX_EPISODES)
     limits.require_within("its number of frames", frames, 2, limits.MAX_FRAMES)
-    limits.require_within("its image size", size, 1, limits.MAX_IMAGE_SIZE)
+    for side in sides:
+        limits.require_within("its image size", side, 1, limits.MAX_IMAGE_SIZE)
     limits.require_within("its number of object slots", lengths.get("O", 1), 1, limits.MAX_SLOTS)
     limits.require_within("its number of context frames", int(file.attrs["context"]), 1, frames - 1)
     for key in (key for key in expected if "/" not in key):

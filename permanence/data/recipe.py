@@ -1,5 +1,6 @@
 """Everything that decides a dataset's content, apart from its length."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
@@ -53,7 +54,7 @@ class Recipe(ABC):
     @property
     def settings(self) -> dict[str, Any]:
         """What a manifest lists for people."""
-        return {"suite": self.info.suite, "split": self.split, "seed": self.seed, "size": self.info.size}
+        return {"suite": self.info.suite, "split": self.split, "seed": self.seed, "size": self.info.size_label}
 
     @property
     def summary(self) -> str:
@@ -62,7 +63,7 @@ class Recipe(ABC):
 
     @property
     def episode_pixels(self) -> int:
-        return self.frames * self.info.size**2
+        return self.frames * math.prod(self.info.shape)
 
     def useful_workers(self, episodes: int) -> int:
         return episodes * self.episode_pixels // PIXELS_WORTH_A_WORKER

@@ -7,6 +7,7 @@ from typing import Any
 
 from permanence.errors import PermanenceError, unknown
 from permanence.limits import MAX_TRACKS, require_within
+from permanence.sizes import parse_size
 from permanence.splits import SPLITS
 
 MAX_SEED = 2**32 - 1
@@ -19,7 +20,7 @@ class DataSpec:
     assets: str | Path = "builtin"
     split: str = "test"
     seed: int = 0
-    size: int | None = None  # None: the world's own
+    size: int | tuple[int, int] | None = None  # a side, or (width, height); None: the world's own
     renderer: str = "raster"
     twins: bool | None = None  # None: on, except for training
     overrides: Sequence[str] = ()
@@ -32,6 +33,8 @@ class DataSpec:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "overrides", tuple(self.overrides))
+        if self.size is not None:
+            object.__setattr__(self, "size", parse_size(self.size))
         if self.split not in SPLITS:
             raise unknown("split", self.split, SPLITS)
         if self.look not in LOOKS:

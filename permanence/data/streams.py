@@ -16,6 +16,7 @@ from permanence.data.suites import expand_suites
 from permanence.data.tensors import as_tensors
 from permanence.errors import PermanenceError, unknown
 from permanence.limits import require_within
+from permanence.sizes import Size
 from permanence.worlds import kind_of_suite
 
 # The digits of an episode's id, which fill 63 bits. No two readers share all of the first three, so none need agree
@@ -31,7 +32,7 @@ def stream(
     episodes: int | None = None,
     seed: int = 0,
     assets: str | Path = "builtin",
-    size: int | None = None,
+    size: Size | None = None,
     renderer: str = "raster",
     twins: bool | None = None,
     overrides: Sequence[str] | None = (),

@@ -6,6 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 
 from permanence.errors import PermanenceError
+from permanence.sizes import size_label
 
 
 class InterfaceError(PermanenceError):
@@ -42,7 +43,17 @@ class DataInfo:
     suite: str
     assets: str
     object_names: tuple[str, ...]
-    size: int
+    size: int  # the frames' height
     world: str = "scenes"  # the kind of world, as `Trainable.worlds` names it
     variant: str = ""  # a law of that world which is built into weights, along with the objects' number and the size
     look: str = "flat"
+    width: int | None = None  # None: square
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Height and width."""
+        return self.size, self.width or self.size
+
+    @property
+    def size_label(self) -> int | str:
+        return size_label(self.size, self.width)

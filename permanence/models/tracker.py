@@ -41,6 +41,7 @@ class Sighting:
 
 class Tracker:
     input_size = (SIZE, SIZE)
+    square_only = True
     supervision = "none: written for these containers"
 
     def destinations(self, seen: Sighting) -> np.ndarray:

@@ -22,6 +22,7 @@ class Trainable(nn.Module):
     worlds: ClassVar[tuple[str, ...]] = ("scenes",)  # what it can learn: the 3D "scenes", STOVE's "balls", or both
     reads_states: ClassVar[bool] = False  # whether it is given the balls' true states
     parts_per_object: ClassVar[bool] = False  # if so, its weights refuse objects that they were not trained on
+    square_only: ClassVar[bool] = False  # if so, it trains on square frames, and is given the middle of others
     mixed_precision: ClassVar[bool] = True  # whether `loss` may run under autocast on CUDA
 
     def __init__(self, data: DataInfo) -> None:
@@ -54,8 +55,8 @@ class Trainable(nn.Module):
                 f"{some_of(origin.data.object_names)}, but the data has {some_of(strangers)}. Train on these objects "
                 "with `permanence train --assets …`, or use a model that knows none, such as open_map."
             )
-        if origin.data.size != data.size:
-            notice(f"{origin.model} was trained on {origin.data.size}-pixel images, and these have {data.size}.")
+        if (trained := origin.data.size_label) != data.size_label:
+            notice(f"{origin.model} was trained on {trained}-pixel images, and these have {data.size_label}.")
         if origin.data.look != data.look:
             notice(f"{origin.model} was trained on the {origin.data.look} look, and this data has {data.look}.")
         model = cls.build(origin.data, origin.options | options)

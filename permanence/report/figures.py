@@ -43,18 +43,18 @@ def comparisons(board: Board) -> list[Comparison]:
         for picture in (picture for picture in result.pictures if picture.case == "shared"):
             given = sum(frame < context for frame in picture.frames)
             if picture.episode_id not in figures:
-                truth = _first_row(picture.truth, picture)
+                truth = _first_row(picture.truth, picture, len(picture.frames))
                 rows = [("context", _strip(truth[:given])), ("truth", _strip(truth[given:]))]
                 figures[picture.episode_id] = Comparison(picture.episode_id, picture.target, rows)
-            figures[picture.episode_id].rows.append((name, _strip(_first_row(picture.prediction, picture))))
+            predicted = _first_row(picture.prediction, picture, len(picture.frames) - given)
+            figures[picture.episode_id].rows.append((name, _strip(predicted)))
     return list(figures.values())
 
 
-def _first_row(sheet: str, picture: Picture) -> list[np.ndarray]:
+def _first_row(sheet: str, picture: Picture, columns: int) -> list[np.ndarray]:
     try:
         pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(sheet)), formats=["WEBP"]).convert("RGB"))
-        side = len(pixels) // len(picture.worlds)
-        return np.hsplit(pixels[:side], pixels.shape[1] // side)
+        return np.hsplit(np.vsplit(pixels, len(picture.worlds))[0], columns)
     except (OSError, ValueError, ZeroDivisionError, Image.DecompressionBombError) as error:
         raise PermanenceError(
             f"A result's picture of episode {picture.episode_id} is damaged. Run `eval` again."

@@ -49,7 +49,7 @@ class Board:
     @property
     def about(self) -> str:
         first, episodes = self.first, max(len(standing.episodes) for standing in self.standings)
-        facts = [f"{episodes:,} {first.split} episodes", f"{first.assets} objects", f"{first.size} px"]
+        facts = [f"{episodes:,} {first.split} episodes", f"{first.assets} objects", f"{first.size_label} px"]
         facts += [f"{first.look} look"] * (first.look != "flat")
         facts += ["see-through"] * first.see_through + [f"{len(self.seeds)} data seeds"] * (len(self.seeds) > 1)
         return one_line(f"{first.suite}: {', '.join(facts)}")
@@ -122,7 +122,8 @@ def _require_comparable(results: Sequence[Result]) -> None:
         if len({settings.get(r.dataset_fingerprint, r.dataset_fingerprint) for r in (a, b)}) > 1 or (
             a.seed == b.seed and a.dataset_fingerprint != b.dataset_fingerprint
         ):
-            facts = [name for name in ("split", "size", "renderer") if getattr(a, name) != getattr(b, name)]
+            fields = {"split": "split", "size": "size_label", "renderer": "renderer"}
+            facts = [name for name, field in fields.items() if getattr(a, field) != getattr(b, field)]
             unknown = not facts and a.seed != b.seed and not (a.setting_fingerprint and b.setting_fingerprint)
             cause = "Results of release 0.1.0 can't show that only the seed differs" if unknown else "They differ in "
             cause += "" if unknown else " and ".join(facts) or "their suite's settings, objects or twins"

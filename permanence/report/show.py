@@ -69,6 +69,12 @@ def _tile(frame: np.ndarray) -> Image.Image:
     return Image.fromarray(frame.repeat(factor, axis=0).repeat(factor, axis=1))
 
 
+def _steps(video: np.ndarray) -> tuple[int, int]:
+    """From one tile to the next, across and down."""
+    tile = _tile(video[0])
+    return tile.width + GAP, tile.height + GAP
+
+
 def _write(page: Image.Image, x: float, y: float, text: str, future: bool = False, room: float = 1e9) -> None:
     """In smaller letters, if it would be wider than `room`."""
     size = next((size for size in range(LETTERS, 8, -1) if ImageFont.load_default(size).getlength(text) <= room), 8)
@@ -78,28 +84,28 @@ def _write(page: Image.Image, x: float, y: float, text: str, future: bool = Fals
 def _sheet(strips: Strips) -> Image.Image:
     video, context = next(iter(strips.rows.values())), strips.context
     spread = [np.linspace(*span, COLUMNS_EACH_SIDE) for span in ((0, context - 1), (context, len(video) - 1))]
-    frames, step = np.unique(np.rint(spread).astype(int)), _tile(video[0]).width + GAP
-    page = Image.new("RGB", (LABEL_WIDTH + step * len(frames) + 3 * GAP, 2 * LINE + step * len(strips.rows)), PAPER)
+    frames, (step, down) = np.unique(np.rint(spread).astype(int)), _steps(video)
+    page = Image.new("RGB", (LABEL_WIDTH + step * len(frames) + 3 * GAP, 2 * LINE + down * len(strips.rows)), PAPER)
     _write(page, GAP, LINE / 2, strips.title)
     for column, frame in enumerate(frames):
         future = frame >= context
         left = LABEL_WIDTH + column * step + 3 * GAP * future
         _write(page, left, 1.5 * LINE, f"{'future' if future else 'context'} {frame}", future)
         for row, pictures in enumerate(strips.rows.values()):
-            page.paste(_tile(pictures[frame]), (left, 2 * LINE + row * step))
+            page.paste(_tile(pictures[frame]), (left, 2 * LINE + row * down))
     for row, label in enumerate(strips.rows):
-        _write(page, GAP, 2 * LINE + (row + 0.5) * step, label, room=LABEL_WIDTH - 2 * GAP)
+        _write(page, GAP, 2 * LINE + (row + 0.5) * down, label, room=LABEL_WIDTH - 2 * GAP)
     return page
 
 
 def _animation(strips: Strips) -> Iterator[Image.Image]:
     video = next(iter(strips.rows.values()))
-    step = _tile(video[0]).width + GAP
+    step, down = _steps(video)
     for frame in range(len(video)):
-        page = Image.new("RGB", (GAP + step * len(strips.rows), 3 * LINE + step), PAPER)
+        page = Image.new("RGB", (GAP + step * len(strips.rows), 3 * LINE + down), PAPER)
         future = frame >= strips.context
         _write(page, GAP, LINE / 2, strips.title)
-        _write(page, GAP, 2.5 * LINE + step - GAP, f"{'future' if future else 'context'} {frame}", future)
+        _write(page, GAP, 2.5 * LINE + down - GAP, f"{'future' if future else 'context'} {frame}", future)
         for column, (label, pictures) in enumerate(strips.rows.items()):
             _write(page, GAP + column * step, 1.5 * LINE, label, room=step - 2 * GAP)
             page.paste(_tile(pictures[frame]), (GAP + column * step, 2 * LINE))

@@ -68,7 +68,7 @@ def _data(standing: Standing) -> dict[str, object]:
     datasets, first = dict(sorted({r.seed: r.dataset_fingerprint for r in standing.results}.items())), standing.first
     return {
         "seed": first.seed if len(datasets) == 1 else " ".join(map(str, datasets)),
-        "size": first.size,
+        "size": first.size_label,
         "dataset_fingerprint": " ".join(datasets.values()),
         "split": first.split,
         "horizon": first.horizon,

@@ -14,6 +14,7 @@ from permanence.geometry.poses import transform
 from permanence.limits import require_within
 from permanence.models.interface import Context
 from permanence.models.scene_ccn.model import SceneCCN
+from permanence.tabletop.scoring.fitting import Fitting
 
 FORMATS = (".png", ".svg", ".pdf")
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
@@ -37,6 +38,7 @@ def draw_belief_map(path: Path, episode: int, out: Path, weights: Path | None = 
     reach = np.abs(arrays["object_pose"][: lengths[-1], slots, :2, 3]).max() + 0.08
     for length, top, plan in zip(lengths, tops, bottoms, strict=True):
         context = Context(arrays["rgb"][None, :length], arrays["action"][None], dataset.intrinsics, 0, np.zeros(1))
+        context = Fitting.of(model, dataset.info.shape).context(context)
         track, world_from_map = model.believe(context)[1].track, arrays["camera_pose"][length - 1]
         top.imshow(arrays["rgb"][length - 1])
         top.set_title(f"frame {length - 1}")

@@ -23,7 +23,8 @@ from permanence.training.team import Team
 
 LOG_EVERY = 10
 LAST_BATCH = 2**40
-LATER_DEFAULTS = [("look", "flat")]  # left out of the training key, so that runs pool with those of earlier releases
+# Left out of the training key, so that runs pool with those of earlier releases.
+LATER_DEFAULTS = [("look", "flat"), ("width", None)]
 
 
 def seed_from(*entropy: int) -> int:

@@ -22,6 +22,7 @@ from permanence.models.registry import find_class
 from permanence.models.trainable import Trainable
 from permanence.models.weights import WEIGHTS_FILE, find_weights, load_weights
 from permanence.seeding import seed_everything
+from permanence.sizes import Size
 from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_checkpoint
 from permanence.training.config import load_config
 from permanence.training.loop import Run, seed_from
@@ -46,7 +47,7 @@ def train(
     steps: int | None = None,
     minutes: float | None = None,
     seed: int = 0,
-    size: int | None = None,
+    size: Size | None = None,
     unit: str | None = None,
     hold_out: float = 0.0,
     renderer: str = "raster",

@@ -49,13 +49,17 @@ def require_frame_shape(shape: tuple[int, ...], expected: tuple[int, ...], sourc
     raise InterfaceError(f"{source} gave shape {shape}, not (B, horizon, H, W, 3) = {expected}. {remedy}")
 
 
-def require_picture(size: tuple[int, ...], like: tuple[int, ...], source: str) -> None:
+def is_shaped_like(size: tuple[int, ...], like: tuple[int, ...]) -> bool:
     """Both are (height, width). Rounding to a model's grid may change the shape a little."""
+    return abs(size[1] * like[0] - size[0] * like[1]) <= ASPECT_TOLERANCE * size[0] * like[1]
+
+
+def require_picture(size: tuple[int, ...], like: tuple[int, ...], source: str) -> None:
     if not 0 < min(size) <= max(size) <= MAX_PREDICTED_SIDE:
         raise InterfaceError(
             f"{source} gave frames of {size[1]}×{size[0]}. Give 1 to {MAX_PREDICTED_SIDE:,} pixels a side."
         )
-    if abs(size[1] * like[0] / (size[0] * like[1]) - 1) > ASPECT_TOLERANCE:
+    if not is_shaped_like(size, like):
         raise InterfaceError(
             f"{source} gave frames of {size[1]}×{size[0]}. Any size will do, but in the shape of the context's "
             f"{like[1]}×{like[0]}: crop what you padded."

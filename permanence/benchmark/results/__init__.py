@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError, field_valid
 from permanence.benchmark.results.statistics import Summary
 from permanence.errors import PermanenceError
 from permanence.files import fingerprint
+from permanence.sizes import size_label
 from permanence.worlds import MODULES
 
 FORMAT_VERSION = 1  # fields with a default may be added within a version
@@ -49,7 +50,8 @@ class Result(BaseModel):
     renderer: str
     split: str
     seed: int
-    size: int
+    size: int  # the frames' height
+    width: int | None = None  # None: square
     context: int
     horizon: int
     suite_hidden_frames: int
@@ -100,6 +102,10 @@ class Result(BaseModel):
         if world not in MODULES:
             raise ValueError("this release has no such kind of world")
         return world
+
+    @property
+    def size_label(self) -> int | str:
+        return size_label(self.size, self.width)
 
     def mean(self, metric: str) -> float | None:
         summary = self.metrics.get(metric)

@@ -76,8 +76,10 @@ def _spread(count: int) -> np.ndarray:
 
 def _sheet(videos: Sequence[np.ndarray]) -> str:
     image = Image.fromarray(np.vstack([np.hstack(list(video)) for video in videos]))
-    if videos[0].shape[1] > MAX_SIDE:
-        image = image.resize((len(videos[0]) * MAX_SIDE, len(videos) * MAX_SIDE), Image.Resampling.BOX)
+    frames, height, width, _ = videos[0].shape
+    if (scale := MAX_SIDE / max(height, width)) < 1:
+        size = frames * round(scale * width), len(videos) * round(scale * height)
+        image = image.resize(size, Image.Resampling.BOX)
     encoded = io.BytesIO()
     image.save(encoded, "WEBP", lossless=True, method=1, quality=30)  # lossless, so `quality` is only effort
     return base64.b64encode(encoded.getvalue()).decode()

@@ -94,13 +94,14 @@ class Contestant:
             split=task.split,
             seed=task.seed,
             size=task.info.size,
+            width=task.info.width,
             look=task.info.look,
             context=task.context,
             horizon=task.horizon,
             batch_size=self.batch_size,
             run_key=self.origin.run_key(__version__),
             run_time_seconds=tally.seconds,
-            warnings=self.warnings,
+            warnings=self.warnings + task.caveats(tally.facts["hidden_frames"]),
             per_episode=tally.per_episode,
             per_step=tally.per_step,
             pictures=tally.album.pictures(self.seat.ranked),
@@ -121,6 +122,8 @@ def score_task(task: Task, asked: Sequence[Entry], run: Run) -> dict[str, Result
         others = [name for name in task.rulebook.tricks if name not in present and task.suits(name)]
         tricks = [Contestant(Seat(Entry(name, name, is_control=True), floor_only=True), task, run) for name in others]
         _play(task, pending + tricks, run)
+        for caveat in task.caveats(pending[0].tally.facts["hidden_frames"]):
+            notice(f"Warning: {caveat}")
         summaries = {one: one.summaries() for one in pending + tricks}
         floors = _trick_means(task, summaries)
         for one in reversed(pending):  # controls first: the run counts as finished once the models' files are there

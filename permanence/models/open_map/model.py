@@ -29,6 +29,7 @@ class OpenMap:
     """It takes the world to stand still while the camera moves. With a still camera, it repeats the last frame."""
 
     input_size = (SIDE, SIDE)
+    square_only = True
     supervision = "none: geometry, with a few constants tuned on validation episodes"
     trained_objects = ()
 

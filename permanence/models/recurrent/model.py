@@ -23,6 +23,7 @@ LOSS_PIXELS = 64 * 64  # errors are summed as over an image of this size, whatev
 
 class RecurrentModel(Trainable):
     dynamics_class: ClassVar[type[LstmDynamics | GruDynamics]]
+    square_only = True
 
     def __init__(
         self,

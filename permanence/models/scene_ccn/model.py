@@ -27,6 +27,7 @@ class SceneCCN(Trainable):
     training_data = "views"
     mixed_precision = False  # bfloat16 is too coarse for pixel coordinates
     parts_per_object = True
+    square_only = True
 
     def __init__(self, data: DataInfo, width: int = 8) -> None:
         super().__init__(data)

@@ -37,6 +37,7 @@ class Belief(NamedTuple):
 
 class Stove(Trainable):
     family = "stove"
+    square_only = True
     worlds: ClassVar[tuple[str, ...]] = ("scenes", "balls")
     mixed_precision = False  # positions need more digits than bfloat16 has
 

@@ -45,13 +45,13 @@ function startViewer(root) {
   }
 
   // Two rows are drawn as their difference.
-  function paint(selector, image, column, rows) {
+  function paint(selector, image, column, columns, rows) {
     const canvas = root.querySelector(selector);
-    const side = image.naturalHeight / picture().worlds.length;
-    canvas.width = canvas.height = side || 1;
+    const [width, height] = [image.naturalWidth / columns, image.naturalHeight / picture().worlds.length];
+    [canvas.width, canvas.height] = [width || 1, height || 1];
     const pen = canvas.getContext("2d");
-    for (const row of side && column >= 0 ? rows : []) {
-      pen.drawImage(image, column * side, row * side, side, side, 0, 0, side, side);
+    for (const row of height && column >= 0 ? rows : []) {
+      pen.drawImage(image, column * width, row * height, width, height, 0, 0, width, height);
       pen.globalCompositeOperation = "difference";
     }
   }
@@ -64,9 +64,10 @@ function startViewer(root) {
     for (const [name, first] of [["truth", 0], ["prediction", given]]) {
       const image = sheet(shown[name]);
       const at = name === "truth" || own() ? column - first : -1;
-      paint(`.${name}.episode`, image, at, [0]);
-      paint(`.${name}.twin`, image, at, twinRow ? [twinRow] : []);
-      paint(`.${name}.difference`, image, at, twinRow ? [0, twinRow] : []);
+      const columns = shown.frames.length - first;
+      paint(`.${name}.episode`, image, at, columns, [0]);
+      paint(`.${name}.twin`, image, at, columns, twinRow ? [twinRow] : []);
+      paint(`.${name}.difference`, image, at, columns, twinRow ? [0, twinRow] : []);
     }
     const score = own()?.scores[data.scoreOf[twin.value]]?.toFixed(2).replace("-0.00", "0.00");
     root.querySelector("output").textContent = [

@@ -27,14 +27,14 @@ class SceneAuditor:
         self.dataset, self.suite = dataset, parse_suite(dataset.attrs["suite_toml"])
         if (self.suite.context, self.suite.horizon) != (dataset.context, dataset.horizon):
             raise PermanenceError(f"The frames of {dataset.path} do not match the context and horizon of its suite.")
-        if not np.allclose(dataset.intrinsics, self.suite.pinhole(dataset.size).intrinsics, atol=1e-3):
+        if not np.allclose(dataset.intrinsics, self.suite.pinhole(dataset.size, dataset.width).intrinsics, atol=1e-3):
             raise PermanenceError(f"The intrinsics of {dataset.path} do not match the camera of its suite.")
         try:
             sizes = np.array(json.loads(dataset.attrs["object_sizes"]), float).reshape(len(dataset.object_names), 3)
         except (KeyError, TypeError, ValueError) as error:
             raise PermanenceError(f"The attribute 'object_sizes' of {dataset.path} is missing or damaged.") from error
         self.half_sizes = sizes / 2 * (1 + BOX_MARGIN_SHARE) + BOX_MARGIN_METRES
-        self.rays = pixel_rays(dataset.intrinsics, dataset.size, dataset.size)
+        self.rays = pixel_rays(dataset.intrinsics, dataset.size, dataset.width)
         self.seen_ids: set[int] = set()
         self.checks: Checks = {
             COMPLETENESS: self.completeness,
@@ -100,8 +100,13 @@ class SceneAuditor:
 
     def hiding(self, episode: Arrays) -> Iterator[str]:
         context, hidden = self.dataset.context, int(episode["hidden_frames"])
-        if not self.suite.hides <= hidden <= context:
+        # A suite hides the target from a square frame. The sides of a wider one may show it.
+        size, width = self.dataset.size, self.dataset.width
+        if not (self.suite.hides and width <= size) <= hidden <= context:
             yield f"hidden_frames is {hidden}"
+        middle = episode["segmentation"][context - 1][:, np.abs(np.arange(width) - (width - 1) / 2) < size / 2]
+        if self.suite.hides and width > size and (middle == episode["target"] + 1).any():
+            yield "the target shows in the middle of the last context frame"
         if (episode["segmentation"][context - hidden : context] == episode["target"] + 1).any():
             yield f"the target shows in the last {hidden} context frames, where hidden_frames says that it does not"
 

@@ -16,14 +16,14 @@ from permanence.geometry.scene import Scene
 from permanence.geometry.solids import SURFACE_POINTS
 from permanence.models.interface import DataInfo
 
-# N episodes, T frames, A = T − 1 actions, S pixels a side, O object slots, K points.
+# N episodes, T frames, A = T − 1 actions, H × W pixels, O object slots, K points.
 ARRAYS: layout.Forms = {
-    "rgb": (("N", "T", "S", "S", 3), np.uint8),
+    "rgb": (("N", "T", "H", "W", 3), np.uint8),
     "object_id": (("N", "O"), np.signedinteger),
     "episode_id": (("N",), np.integer),
-    "depth": (("N", "T", "S", "S"), np.uint16),
-    "segmentation": (("N", "T", "S", "S"), np.uint8),
-    "amodal": (("N", "T", "S", "S"), np.uint16),
+    "depth": (("N", "T", "H", "W"), np.uint16),
+    "segmentation": (("N", "T", "H", "W"), np.uint8),
+    "amodal": (("N", "T", "H", "W"), np.uint16),
     "camera_pose": (("N", "T", 4, 4), np.floating),
     "action": (("N", "A", 6), np.floating),
     "object_pose": (("N", "T", "O", 4, 4), np.floating),
@@ -35,7 +35,7 @@ TWIN_ARRAYS = {"valid": (("N",), np.bool_)} | {
     key: ARRAYS[key] for key in ("rgb", "segmentation", "object_id", "object_pose")
 }
 OPTIONAL_ARRAYS: layout.Forms = {
-    "flow": (("N", "A", "S", "S", 2), np.floating),
+    "flow": (("N", "A", "H", "W", 2), np.floating),
     "tracks": (("N", "K", "T", 2), np.floating),
     "tracks_visible": (("N", "K", "T"), np.bool_),
 }
@@ -68,8 +68,8 @@ class SceneDataset(Dataset):
 
     @property
     def info(self) -> DataInfo:
-        names = tuple(self.object_names[: self.first_container])
-        return DataInfo(self.suite, self.attrs["assets"], names, self.size, look=self.look)
+        names, width = tuple(self.object_names[: self.first_container]), None if self.width == self.size else self.width
+        return DataInfo(self.suite, self.attrs["assets"], names, self.size, look=self.look, width=width)
 
     def surface_points(self) -> np.ndarray:
         """(objects, P, 3), which a dataset with containers has for its audit."""

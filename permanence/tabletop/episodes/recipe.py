@@ -51,7 +51,7 @@ class SceneRecipe(Recipe):
     @property
     def info(self) -> DataInfo:
         names = tuple(item.name for item in self.assets.pool)
-        return DataInfo(self.suite.name, self.assets.name, names, self.size, look=self.look)
+        return DataInfo(self.suite.name, self.assets.name, names, self.size, look=self.look, width=self.width)
 
     @property
     def frames(self) -> int:
@@ -131,10 +131,12 @@ class SceneRecipe(Recipe):
 
 def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     """Checks the settings, and only then prepares the objects. A `suite` that is given replaces the spec's."""
-    size = DEFAULT_SIZE if spec.size is None else spec.size
+    asked = DEFAULT_SIZE if spec.size is None else spec.size
+    width, size = asked if isinstance(asked, tuple) else (None, asked)
     if spec.renderer not in RENDERERS:
         raise unknown("renderer", spec.renderer, RENDERERS)
-    limits.require_within("The image size", size, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
+    for pixels in (size, size if width is None else width):
+        limits.require_within("The image size", pixels, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
     suite = suite or load_suite(spec.suite, spec.overrides)
     side: dict[str, Any] = {"split": spec.split, "seed": spec.seed, "hold_out": spec.hold_out}
     objects = load_assets(spec.assets, suite.objects.names, spec.unit, suite.scenery.table, **side)
@@ -152,4 +154,4 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     suite = suite.model_copy(update={"twins": possible})
     choices = spec.renderer, twins, spec.see_through, spec.flow, spec.tracks, spec.hold_out
     targets = surveyed_targets(suite, objects, GENERATOR_VERSION, spec.look)
-    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets, spec.look)
+    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets, spec.look, width)

@@ -57,7 +57,7 @@ class PredictionFile(Player):
     def _frames(self, file: h5py.File, kind: str, episode_id: int) -> np.ndarray:
         frames = file[self.keys[kind]][self.rows[episode_id], : self.task.horizon][None]
         levels = frame_levels(frames, frames.shape, f"{self.path}: {self.keys[kind]} of episode {episode_id}")
-        return resampled(levels[0], self.task.info.size)
+        return resampled(levels[0], self.task.info.shape)
 
     @contextmanager
     def _open(self) -> Iterator[h5py.File]:

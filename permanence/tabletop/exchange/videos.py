@@ -77,7 +77,7 @@ class PredictedVideos(Player):
         path, frames = self.paths[clip], []
         with closing(self._images(path) if path.is_dir() else self._video(path)) as pictures:
             for picture in pictures:
-                frames.append(resampled(picture, self.task.info.size))
+                frames.append(resampled(picture, self.task.info.shape))
                 if len(frames) == self.task.horizon:
                     return np.stack(frames)
         raise TooShortError

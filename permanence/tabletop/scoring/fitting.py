@@ -1,13 +1,14 @@
 """Converts between the dataset's frames and those that a model declares that it takes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from permanence.benchmark.players.outputs import ASPECT_TOLERANCE, frame_levels
+from permanence.benchmark.players.outputs import frame_levels, is_shaped_like
 from permanence.geometry.poses import actions_between, follow_actions
 from permanence.limits import MAX_FRAMES
 from permanence.models.interface import Context, InterfaceError
@@ -15,15 +16,43 @@ from permanence.models.interface import Context, InterfaceError
 MAX_INPUT_SIDE = 2048
 
 
+class Box(NamedTuple):
+    """A part of a frame, in pixels."""
+
+    top: int
+    left: int
+    height: int
+    width: int
+
+    @staticmethod
+    def centred(shape: Sequence[int], within: Sequence[int]) -> "Box":
+        return Box((within[0] - shape[0]) // 2, (within[1] - shape[1]) // 2, shape[0], shape[1])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def slices(self) -> tuple[slice, ...]:
+        """Of videos (B, T, H, W, 3)."""
+        return np.s_[:, :, self.top : self.top + self.height, self.left : self.left + self.width]
+
+    def scaled(self, down: float, across: float) -> "Box":
+        top, left = round(down * self.top), round(across * self.left)
+        bottom, right = round(down * (self.top + self.height)), round(across * (self.left + self.width))
+        return Box(top, left, bottom - top, right - left)
+
+
 @dataclass(frozen=True)
 class Fitting:
-    size: int  # the dataset's
+    shape: tuple[int, int]  # the dataset's height and width
     input_size: tuple[int, int] | None = None  # height, width
     input_frames: int | None = None
     uses_actions: bool = True
+    crops: bool = False  # to the square in the middle
 
     @classmethod
-    def of(cls, model: Any, size: int) -> "Fitting":
+    def of(cls, model: Any, frame: tuple[int, int]) -> "Fitting":
         shape, frames = getattr(model, "input_size", None), getattr(model, "input_frames", None)
         # A single number is no declaration: recurrent networks keep their count of features under this name.
         shape = tuple(shape) if isinstance(shape, tuple | list) and len(shape) == 2 else None
@@ -32,10 +61,12 @@ class Fitting:
         if frames is not None and not (isinstance(frames, Integral) and 1 <= int(frames) <= MAX_FRAMES):
             raise InterfaceError(f"input_frames must be a whole number from 1 to {MAX_FRAMES:,}, not {frames!r}.")
         sides = (int(shape[0]), int(shape[1])) if shape else None
-        return cls(size, sides, int(frames) if frames else None, bool(getattr(model, "uses_actions", True)))
+        crops = getattr(model, "square_only", False) is True and frame[0] != frame[1]
+        return cls(frame, sides, int(frames) if frames else None, bool(getattr(model, "uses_actions", True)), crops)
 
     def declaration(self, context: int) -> dict[str, Any]:
         declared = {"input_size": self.input_size, "input_frames": self.input_frames, "uses_actions": self.uses_actions}
+        declared |= {"square_only": True} if self.crops else {}
         return declared | ({"frames_given": self.chosen(context).tolist()} if self.input_frames else {})
 
     def chosen(self, context: int) -> np.ndarray:
@@ -45,7 +76,7 @@ class Fitting:
     def context(self, context: Context) -> Context:
         if self.input_frames:
             context = self._thinned(context)
-        if self.input_size:
+        if self.input_size or self.crops:
             context = replace(
                 context, frames=self.frames(context.frames), intrinsics=self._intrinsics(context.intrinsics)
             )
@@ -53,41 +84,50 @@ class Fitting:
 
     def frames(self, videos: np.ndarray) -> np.ndarray:
         """(B, T, H, W, 3), scaled to fit and centred between black bars."""
+        if self.crops:
+            videos = np.ascontiguousarray(videos[self._seen.slices])
         if not self.input_size:
             return videos
-        side, top, left = self._placement
         fitted = np.zeros((*videos.shape[:2], *self.input_size, 3), np.uint8)
-        fitted[:, :, top : top + side, left : left + side] = resampled(videos, side)
+        fitted[self._placement.slices] = resampled(videos, self._placement.shape)
         return fitted
 
-    def restored(self, output: Any, batch: int, horizon: int, source: str) -> np.ndarray:
+    def restored(self, output: Any, last_seen: Sequence[np.ndarray], horizon: int, source: str) -> np.ndarray:
         """What `predict` gave, as levels at the dataset's size. It may have kept the bars, or cut them off."""
-        height, width = self.input_size or (self.size, self.size)
-        shape: Any = getattr(output, "shape", ())
-        square = len(shape) == 5 and abs(shape[2] - shape[3]) <= ASPECT_TOLERANCE * shape[2]
-        like = (self.size, self.size) if square else (height, width)
-        levels = frame_levels(output, (batch, horizon, *like, 3), source, any_size=True)
-        if not square and height != width:
-            side, top, left = self._placement
-            rows, columns = (
-                slice(round(start * have / whole), round((start + side) * have / whole))
-                for start, have, whole in zip((top, left), levels.shape[2:4], (height, width), strict=True)
-            )
-            levels = levels[:, :, rows, columns]
-        return resampled(levels, self.size)
+        seen, shape = self._seen.shape, getattr(output, "shape", ())
+        # Where the bars are so thin that both readings fit, frames of the declared size are taken to have them.
+        bare = len(shape) == 5 and tuple(shape[2:4]) != self.input_size and is_shaped_like(shape[2:4], seen)
+        like = seen if bare or not self.input_size else self.input_size
+        levels = frame_levels(output, (len(last_seen), horizon, *like, 3), source, any_size=True)
+        if self.input_size and not bare:
+            levels = levels[self._placement.scaled(levels.shape[2] / like[0], levels.shape[3] / like[1]).slices]
+        levels = resampled(levels, seen)
+        if not self.crops:
+            return levels
+        # The last context frame holds no memory, so what the model was not shown earns it nothing.
+        whole = np.stack(last_seen).astype(levels.dtype)[:, None].repeat(horizon, axis=1)
+        whole[self._seen.slices] = levels
+        return whole
 
     @property
-    def _placement(self) -> tuple[int, int, int]:
-        """The picture's side, top and left."""
-        assert self.input_size
-        side = min(self.input_size)
-        return side, (self.input_size[0] - side) // 2, (self.input_size[1] - side) // 2
+    def _seen(self) -> Box:
+        """The part of the dataset's frame that the model gets."""
+        return Box.centred((min(self.shape),) * 2 if self.crops else self.shape, self.shape)
+
+    @property
+    def _placement(self) -> Box:
+        """Where that part lies in the model's frame."""
+        seen, room = self._seen.shape, self.input_size or self._seen.shape
+        scale = min(room[0] / seen[0], room[1] / seen[1])
+        return Box.centred([max(1, round(scale * side)) for side in seen], room)
 
     def _intrinsics(self, intrinsics: np.ndarray) -> np.ndarray:
-        side, top, left = self._placement
-        scale = side / self.size
-        half = (scale - 1) / 2  # pixel centres lie at integers, and it is the corners that stay in place
-        return np.array([[scale, 0, half + left], [0, scale, half + top], [0, 0, 1]]) @ intrinsics
+        seen, placed = self._seen, self._placement
+        across, down = placed.width / seen.width, placed.height / seen.height
+        # Pixel centres lie at integers, and it is the corners that stay in place.
+        left = (across - 1) / 2 + placed.left - across * seen.left
+        top = (down - 1) / 2 + placed.top - down * seen.top
+        return np.array([[across, 0, left], [0, down, top], [0, 0, 1]]) @ intrinsics
 
     def _thinned(self, context: Context) -> Context:
         count = context.frames.shape[1]
@@ -102,11 +142,11 @@ class Fitting:
         )
 
 
-def resampled(videos: np.ndarray, side: int) -> np.ndarray:
-    """(..., H, W, 3) to (..., side, side, 3)."""
+def resampled(videos: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """(..., H, W, 3) to (..., *shape, 3)."""
     *leading, height, width, _ = videos.shape
-    if height == width == side:
+    if (height, width) == shape:
         return np.ascontiguousarray(videos)
-    method = cv2.INTER_AREA if height > side else cv2.INTER_LINEAR
-    frames = [cv2.resize(videos[at], (side, side), interpolation=method) for at in np.ndindex(*leading)]
-    return np.reshape(frames, (*leading, side, side, 3))
+    method = cv2.INTER_AREA if height > shape[0] else cv2.INTER_LINEAR
+    frames = [cv2.resize(videos[at], shape[::-1], interpolation=method) for at in np.ndindex(*leading)]
+    return np.reshape(frames, (*leading, *shape, 3))

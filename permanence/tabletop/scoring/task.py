@@ -63,7 +63,7 @@ class SceneTask(Task):
 
     @property
     def future_shape(self) -> tuple[int, ...]:
-        return (self.horizon, self.info.size, self.info.size, 3)
+        return (self.horizon, *self.info.shape, 3)
 
     @property
     def facts(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class SceneTask(Task):
         drawing = {key: attrs[key] for key in ("assets", "renderer")} | {"see_through": self.dataset.see_through}
         content = [attrs.get("generator_version"), attrs["assets_fingerprint"], attrs["renderer"], self.twin_kinds]
         later = {self.info.look} - {"flat"}
-        setting = fingerprint(suite, content, self.split, self.info.size, self.dataset.see_through, *later)
+        setting = fingerprint(suite, content, self.split, self.info.size_label, self.dataset.see_through, *later)
         about = {"suite_hidden_frames": self.suite.hidden_frames, "suite_description": self.suite.description}
         about["suite_swaps"] = self.suite.swaps
         return drawing | about | {"setting_fingerprint": setting}
@@ -102,11 +102,13 @@ class SceneTask(Task):
         )
 
     def _counts(self, kind: str, arrays: Arrays) -> bool:
-        """A twin counts if its future differs within the frames that are scored."""
-        if not arrays[f"twins/{kind}/valid"] or self.horizon == self.full_horizon:
-            return bool(arrays[f"twins/{kind}/valid"])
-        scored = slice(self.context, self.context + self.horizon)
-        return not np.array_equal(arrays["rgb"][scored], arrays[f"twins/{kind}/rgb"][scored])
+        """A twin counts if its future differs within the frames that are scored, and its context shows why."""
+        height, width = self.info.shape
+        spans = [slice(self.context, self.context + self.horizon)] * (self.horizon < self.full_horizon)
+        spans += [slice(self.context)] * (width < height)  # a narrow frame may cut off what the twin changes
+        return bool(arrays[f"twins/{kind}/valid"]) and not any(
+            np.array_equal(arrays["rgb"][span], arrays[f"twins/{kind}/rgb"][span]) for span in spans
+        )
 
     def containers_in(self, scene: Scene) -> list[int]:
         return np.flatnonzero(scene.object_id >= self.dataset.first_container).tolist()
@@ -131,7 +133,7 @@ class SceneTask(Task):
         return self.fitting(model).frames(super().future_for(model, episodes, kind))
 
     def fitting(self, model: Any) -> Fitting:
-        return Fitting.of(model, self.info.size)
+        return Fitting.of(model, self.info.shape)
 
     def declaration(self, model: Any) -> dict[str, Any]:
         return self.fitting(model).declaration(self.context)
@@ -142,6 +144,11 @@ class SceneTask(Task):
             found.append(
                 f"takes no actions, and the camera of {self.info.suite} moves. It must guess the camera's path, which "
                 "lowers its scores whatever its memory."
+            )
+        if fitting.crops:
+            found.append(
+                f"takes square frames only, so it sees the middle of these {self.info.size_label} ones. If it draws, "
+                "the last context frame stands in for the rest, and the whole frame is scored."
             )
         if fitting.input_frames == 1 and self.suite.hides and not self.dataset.see_through:
             found.append("sees only the last frame, in which the target is hidden, so it scores chance.")
@@ -166,6 +173,21 @@ class SceneTask(Task):
         if self.dataset.see_through and self.suite.camera.glance_degrees[1]:
             found.append(f"In {self.info.suite} the camera looks away, so --see-through does not show the target.")
         return found
+
+    def caveats(self, hidden_frames: Sequence[int]) -> list[str]:
+        (height, width), size = self.info.shape, self.info.size_label
+        if width < height:
+            return [
+                f"{size} frames are narrower than those that {self.info.suite} is staged for, so they may cut off the "
+                "target. Twins whose context does not differ from the episode's are left out."
+            ]
+        if width > height and self.suite.hides and (shown := hidden_frames.count(0)):
+            return [
+                f"In {shown:,} of {len(hidden_frames):,} episodes the sides of these {size} frames show the target, "
+                "which a square frame hides. Choice and permanence leave out each twin whose last context frame then "
+                "differs. The other scores need no memory there."
+            ]
+        return []
 
     def open_submission(self, option: str, path: Path) -> Player:
         from permanence.tabletop.exchange import answers, predictions, videos

@@ -68,8 +68,8 @@ class FreshEpisodes(Batches):
         return np.random.default_rng([index, self.recipe.seed]).choice(recent, self.size, replace=False).tolist()
 
     def __getitem__(self, index: int) -> Arrays:
-        suite, episodes = self.recipe.suite, [self._episode(episode) for episode in self._chosen(index)]
-        return _stack(episodes, suite.context, suite.pinhole(self.recipe.size).intrinsics)
+        episodes = [self._episode(episode) for episode in self._chosen(index)]
+        return _stack(episodes, self.recipe.suite.context, self.recipe.camera.intrinsics)
 
 
 class GpuEpisodes(FreshEpisodes):
@@ -82,7 +82,7 @@ class GpuEpisodes(FreshEpisodes):
 
     @cached_property
     def _renderer(self) -> Any:
-        return make_renderer("cuda", self.recipe.assets, self.recipe.suite.pinhole(self.recipe.size))
+        return make_renderer("cuda", self.recipe.assets, self.recipe.camera)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
         suite, scenes = self.recipe.suite, [self._scene(episode) for episode in self._chosen(index)]
@@ -90,7 +90,7 @@ class GpuEpisodes(FreshEpisodes):
             "scenes": scenes,
             "action": np.stack([actions_between(scene.camera_pose) for scene in scenes]).astype(np.float32),
             "context": np.array(suite.context),
-            "intrinsics": suite.pinhole(self.recipe.size).intrinsics.astype(np.float32),
+            "intrinsics": self.recipe.camera.intrinsics.astype(np.float32),
         }
 
     def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -108,7 +108,7 @@ class ViewPairs(Batches):
 
     @cached_property
     def _maker(self) -> ViewMaker:
-        return ViewMaker(self.recipe.assets, self.recipe.suite.pinhole(self.recipe.size))
+        return ViewMaker(self.recipe.assets, self.recipe.camera)
 
     def __getitem__(self, index: int) -> Arrays:
         recipe = self.recipe

@@ -26,6 +26,13 @@ def scene_sources(source: SceneRecipe | SceneDataset, order: Order) -> Sources:
         raise PermanenceError(
             "This model has parts for each object, and no split of --assets shapes has another's. Use other --assets."
         )
+    if order.model.square_only and source.info.width:
+        raise PermanenceError(
+            f"This model trains on square frames only, not on {source.info.size_label}. Train it with --size "
+            f"{source.info.size}; `eval` then gives it the middle of other frames."
+        )
+    if isinstance(order.validation, SceneDataset) and order.model.square_only and order.validation.info.width:
+        raise PermanenceError("This model takes square frames only. Give --val-data that has them, or leave it out.")
     if order.model.training_data == "views":
         return _views(source, order)
     config, info = order.config, _without_folder(source.info)
@@ -71,7 +78,7 @@ def _validation(source: SceneRecipe | SceneDataset, order: Order) -> Batches:
         {"assets": source.attrs["assets"], "hold_out": source.attrs.get("hold_out"), "unit": order.spec.unit},
         split="train" if own_objects else "val",
         seed=source.attrs["seed"] if own_objects else 0,
-        size=source.size,
+        size=(source.width, source.size),
         look=source.look,
         twins=False,
     )

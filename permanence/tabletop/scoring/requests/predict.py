@@ -14,7 +14,8 @@ class Predict(Request):
 
     def ask(self, call: Call) -> np.ndarray:
         output = call.model.predict(call.context(*call.key))
-        return call.task.fitting(call.model).restored(output, len(call.episodes), call.task.horizon, call.source)
+        last_seen = [episode.video_or_padding(*call.key).context[-1] for episode in call.episodes]
+        return call.task.fitting(call.model).restored(output, last_seen, call.task.horizon, call.source)
 
     def surprises(self, episode: SceneEpisode, replies: Replies, twin: str) -> np.ndarray | None:
         """The squared error. That against the other future follows from the few values in which the two differ."""
