@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import loky
 
-from permanence.engines.ordering import Item, Result
+from permanence.engines.ordering import QUEUED_PER_WORKER, Item, Result
 from permanence.engines.processes import map_on_processes
 from permanence.errors import PermanenceError, unknown
 from permanence.limits import require_within
 
 ENGINES = ("local", "ray")
 MAX_WORKERS = 100_000
+BYTES_UNDER_WAY = 1_000_000_000
 
 
 @dataclass(frozen=True)
@@ -31,12 +32,20 @@ class Engine:
             require_within("--workers", self.workers, 1, MAX_WORKERS)
 
     def map(
-        self, make_job: Callable[[], Callable[[Item], Result]], items: Iterable[Item], useful_workers: int = MAX_WORKERS
+        self,
+        make_job: Callable[[], Callable[[Item], Result]],
+        items: Iterable[Item],
+        useful_workers: int = MAX_WORKERS,
+        result_bytes: int = 1,
+        here_too: bool = False,
     ) -> Generator[Result, None, None]:
         """Yields `job(item)` in the items' order, where each worker calls `make_job()` once.
 
         Only a few items per worker are under way at a time. Ray repeats an item whose worker dies, so a job must be
         safe to repeat. `useful_workers` caps the default number. Closing the generator stops the workers.
+
+        On this machine, fewer are under way if each result takes many bytes. With `here_too`, this process is one of
+        the workers, which suits short items.
         """
         if self.name == "ray":
             from permanence.engines.cluster import map_on_ray
@@ -45,4 +54,5 @@ class Engine:
         elif (workers := self.workers or max(1, min(loky.cpu_count(), useful_workers))) == 1:
             yield from map(make_job(), items)
         else:
-            yield from map_on_processes(make_job, items, workers)
+            ahead = max(workers + 1, min((QUEUED_PER_WORKER + here_too) * workers, BYTES_UNDER_WAY // result_bytes))
+            yield from map_on_processes(make_job, items, workers, ahead, here_too)
