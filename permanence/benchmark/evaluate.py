@@ -61,7 +61,8 @@ def evaluate(
 
     `model` is what --model takes, a class or a built model; or a list of these; or a dict that names them. The
     episodes are those of `data`, or else of `suite` (a name, a file, a list, "core" or "all"), generated into the
-    cache. `predictions` or `answers` were made elsewhere, from what `export` wrote. `horizon` scores fewer frames.
+    cache, or drawn as they are scored if that file would be large. `predictions` or `answers` were made elsewhere, from
+    what `export` wrote. `horizon` scores fewer frames.
 
     `out` is a folder for the results, where a stopped run resumes. A run that is finished there is refused, or read
     back with `exist_ok`, or repeated with `force`. Results hold the frames that `report` shows if `pictures` is on.

@@ -1,6 +1,6 @@
 """HDF5's gzip chunks, made and read with ISA-L. It is several times faster than zlib, and workers can run it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import h5py
@@ -19,25 +19,45 @@ class Compressed:
     chunk_frames: int
     episodes: list[list[bytes]]
 
+    def __len__(self) -> int:
+        return len(self.episodes)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(len(chunk) for chunks in self.episodes for chunk in chunks)
+
 
 Batch = dict[str, np.ndarray | Compressed]
 
 
-def compress_batch(episodes: Sequence[dict[str, np.ndarray]]) -> Batch:
-    """Arrays with a few numbers per episode are only stacked."""
-    columns = {key: [np.asarray(episode[key]) for episode in episodes] for key in episodes[0]}
-    return {key: np.stack(rows) if rows[0].ndim < 2 else _compress(rows) for key, rows in columns.items()}
+def compress_batch(episodes: Iterable[dict[str, np.ndarray]]) -> Batch:
+    """Each episode is compressed before the next is made. Arrays with a few numbers per episode are only stacked."""
+    compressed: dict[str, Compressed] = {}
+    small: dict[str, list[np.ndarray]] = {}
+    for episode in episodes:
+        keys = list(episode)
+        for key, array in episode.items():
+            if array.ndim < 2:
+                small.setdefault(key, []).append(array)
+            else:
+                rows = compressed.setdefault(key, Compressed(array.shape, array.dtype, _chunk_frames(array), []))
+                rows.episodes.append(_chunks(array, rows.chunk_frames))
+        del episode
+    return {key: np.stack(small[key]) if key in small else compressed[key] for key in keys}
 
 
-def _compress(rows: list[np.ndarray]) -> Compressed:
-    frames = len(rows[0])
-    most = min(frames, max(1, CHUNK_BYTES // rows[0][0].nbytes))
-    step = next(count for count in range(most, 0, -1) if frames % count == 0)
-    chunks = [
-        [isal_zlib.compress(np.ascontiguousarray(row[at : at + step]).data, 1) for at in range(0, frames, step)]
-        for row in rows
-    ]
-    return Compressed(rows[0].shape, rows[0].dtype, step, chunks)
+def stored_bytes(batch: Batch) -> int:
+    return sum(rows.nbytes for rows in batch.values())
+
+
+def _chunk_frames(array: np.ndarray) -> int:
+    most = min(len(array), max(1, CHUNK_BYTES // array[0].nbytes))
+    return next(count for count in range(most, 0, -1) if len(array) % count == 0)
+
+
+def _chunks(array: np.ndarray, frames: int) -> list[bytes]:
+    parts = (np.ascontiguousarray(array[at : at + frames]) for at in range(0, len(array), frames))
+    return [isal_zlib.compress(part.data, 1) for part in parts]
 
 
 class EpisodeReader:

@@ -3,16 +3,19 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from permanence.console import notice, progress
+from permanence.data.chunks import Batch
 from permanence.data.recipe import Recipe
 from permanence.data.shards import write_folder
+from permanence.data.space import SAMPLE_EPISODES, estimated_bytes, require_space
 from permanence.data.spec import DataSpec
-from permanence.data.writer import BatchMaker, batches_of, write_file
+from permanence.data.writer import BATCH_BYTES, BatchMaker, batches_of, write_file
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import atomic, refuse_existing, refuse_file_suffix
@@ -82,14 +85,24 @@ def generate(
     return path
 
 
-def write_single_file(path: Path, recipe: Recipe, episodes: int, engine: Engine) -> None:
-    batches = engine.map(
-        partial(BatchMaker, recipe), batches_of(recipe, range(episodes)), recipe.useful_workers(episodes)
-    )
-    with atomic(path) as temporary, progress("Generating", episodes) as update, closing(batches):
-        write_file(temporary, recipe, episodes, batches, update)
+def write_single_file(path: Path, recipe: Recipe, episodes: int, engine: Engine, check_space: bool = True) -> None:
+    job, work = partial(BatchMaker, recipe), batches_of(recipe, range(episodes))
+    largest = max(BATCH_BYTES, recipe.episode_bytes)
+    with closing(engine.map(job, work, recipe.useful_workers(episodes), largest, here_too=True)) as made:
+        batches = _within_space(made, path, episodes) if check_space else made
+        with atomic(path) as temporary, progress("Generating", episodes) as update:
+            write_file(temporary, recipe, episodes, batches, update)
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # of runs that were killed
         leftover.unlink(missing_ok=True)
+
+
+def _within_space(batches: Iterator[Batch], path: Path, episodes: int) -> Iterator[Batch]:
+    """The same batches, once the first have shown that all will fit."""
+    first = list(islice(batches, SAMPLE_EPISODES))
+    require_space(path, estimated_bytes(first, episodes))
+    while first:
+        yield first.pop(0)
+    yield from batches
 
 
 def _parse_part(part: str) -> tuple[int, int]:

@@ -65,11 +65,20 @@ class Recipe(ABC):
     def episode_pixels(self) -> int:
         return self.frames * math.prod(self.info.shape)
 
+    @property
+    def episode_bytes(self) -> int:
+        """Of its pictures, before compression."""
+        return 3 * self.episode_pixels
+
     def useful_workers(self, episodes: int) -> int:
         return episodes * self.episode_pixels // PIXELS_WORTH_A_WORKER
 
     def self_contained(self) -> "Recipe":
         """For workers on other machines."""
+        return self
+
+    def for_any_machine(self) -> "Recipe":
+        """With much the same episodes, but no need of a GPU or OpenGL."""
         return self
 
     def engine_for(self, asked: Engine) -> Engine:

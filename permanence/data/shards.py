@@ -13,6 +13,7 @@ from permanence.console import notice, progress
 from permanence.data.manifest import MANIFEST, LostManifestError, Manifest, has_checksum
 from permanence.data.opening import load
 from permanence.data.recipe import Recipe
+from permanence.data.space import require_space, sampled_bytes
 from permanence.data.writer import BatchMaker, batches_of, write_file
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
@@ -26,7 +27,8 @@ def write_folder(
     folder: Path, recipe: Recipe, episodes: int, shard_size: int, engine: Engine, part: tuple[int, int], force: bool
 ) -> bool:
     """Makes the missing or damaged shards among part `i` of `n`. Returns whether the folder is finished."""
-    manifest = _claim(folder, _plan(recipe, episodes, shard_size), force)
+    plan = _plan(recipe, episodes, shard_size)
+    manifest = _found(folder, plan, force) or plan
     mine = manifest.shards[part[0] :: part[1]]
     with progress("Verifying shards", len(mine)) as update:
         pending = []
@@ -36,6 +38,10 @@ def write_folder(
             update(checked)
     if len(pending) < len(mine):
         notice(f"Keeping {len(mine) - len(pending):,} finished shards of {len(mine):,}.")
+    if pending:
+        require_space(folder, sampled_bytes(recipe, sum(len(manifest.episodes_of(shard)) for shard in pending)))
+    if manifest is plan:  # only now, so that a refused run leaves the folder free for a smaller one
+        plan.save(folder)
     if pending:
         job = partial(ShardWriter, folder.absolute(), recipe, manifest)
         with progress("Generating", len(pending)) as update, closing(engine.map(job, pending, len(pending))) as made:
@@ -68,8 +74,8 @@ def _plan(recipe: Recipe, episodes: int, shard_size: int) -> Manifest:
     return Manifest(dataset_fingerprint=recipe.fingerprint, settings=settings, episodes=episodes, shard_size=shard_size)
 
 
-def _claim(folder: Path, plan: Manifest, force: bool) -> Manifest:
-    """The folder's manifest, written now if the folder is new."""
+def _found(folder: Path, plan: Manifest, force: bool) -> Manifest | None:
+    """The folder's manifest, if it has one. A folder that is not this plan's is refused."""
     if folder.is_file():
         raise PermanenceError(f"{folder} is a file. Name a folder for shards, or a file that ends in .h5.")
     if force:
@@ -83,8 +89,7 @@ def _claim(folder: Path, plan: Manifest, force: bool) -> Manifest:
             if difference := _difference(found, plan):
                 raise PermanenceError(f"{folder} was made with other settings ({difference}). {OTHER_SETTINGS}")
             return found
-    plan.save(folder)
-    return plan
+    return None
 
 
 def _refuse_unless_planned(folder: Path, plan: Manifest) -> None:

@@ -9,12 +9,13 @@ from permanence.data.chunks import Batch, Compressed, compress_batch
 from permanence.data.hdf5 import Disk
 from permanence.data.recipe import Recipe
 
-BATCH_PIXELS = 8 * 32 * 64 * 64
+BATCH_BYTES = 1 << 24  # before compression
+MAX_BATCH_EPISODES = 16
 SMALL_CHUNK = 1024  # episodes, in an array too small for gzip and its checksum
 
 
 def batches_of(recipe: Recipe, episodes: range) -> Iterator[range]:
-    step = max(1, BATCH_PIXELS // recipe.episode_pixels)
+    step = max(1, min(MAX_BATCH_EPISODES, BATCH_BYTES // recipe.episode_bytes))
     return (episodes[start : start + step] for start in range(0, len(episodes), step))
 
 
@@ -25,7 +26,7 @@ class BatchMaker:
         self._make = recipe.maker()
 
     def __call__(self, episodes: range) -> Batch:
-        return compress_batch([self._make(index) for index in episodes])
+        return compress_batch(map(self._make, episodes))
 
 
 def write_file(
@@ -41,7 +42,7 @@ def write_file(
         start = 0
         for batch in batches:
             arrays = arrays or _lay_out(file, batch, episodes)
-            stop = start + len(batch["episode_id"])  # type: ignore[arg-type]
+            stop = start + len(batch["episode_id"])
             for key, rows in batch.items():
                 if isinstance(rows, Compressed):
                     _write_chunks(arrays[key], start, rows)

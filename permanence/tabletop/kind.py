@@ -66,12 +66,16 @@ class Scenes:
         return RULEBOOK
 
     def task(self, source: SceneRecipe | SceneDataset, episodes: int | None, engine: Engine) -> Task:
-        from permanence.data.cache import cached_dataset
+        from permanence.data.cache import cached_dataset, is_worth_a_file
+        from permanence.tabletop.episodes.drawn import DrawnScenes
         from permanence.tabletop.scoring.task import SceneTask
 
         if isinstance(source, SceneDataset):
             return SceneTask(source, len(source) if episodes is None else episodes)
         count = DEFAULT_EPISODES if episodes is None else episodes
+        needs_this_machine = engine.name != "local" and source.renderer != "raster"
+        if not needs_this_machine and not is_worth_a_file(source, count):
+            return SceneTask(DrawnScenes(source.self_contained() if engine.address else source, count), count)
         path = cached_dataset(source, count, engine.workers if engine.name == "local" else None)
         return SceneTask(self.open(path, None), count)
 

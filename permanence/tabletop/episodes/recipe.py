@@ -107,6 +107,12 @@ class SceneRecipe(Recipe):
             self.assets.name == "builtin"
         )
 
+    @property
+    def episode_bytes(self) -> int:
+        # For a pixel: colour and label in each video, depth and amodal once, and flow.
+        videos = 1 + len(self.suite.twins) * self.twins
+        return self.episode_pixels * (4 * videos + 4 + 4 * self.flow) + 9 * self.tracks * self.frames
+
     def maker(self) -> Callable[[int], Arrays]:
         return EpisodeMaker(self).make
 
@@ -116,6 +122,9 @@ class SceneRecipe(Recipe):
     def self_contained(self) -> "SceneRecipe":
         objects = tuple(item.self_contained() for item in self.assets.objects)
         return replace(self, assets=replace(self.assets, objects=objects))
+
+    def for_any_machine(self) -> "SceneRecipe":
+        return replace(self, renderer="raster")
 
     def useful_workers(self, episodes: int) -> int:
         slow_at_any_size = self.renderer == "pyrender"

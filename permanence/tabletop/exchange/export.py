@@ -29,7 +29,7 @@ def export(
     with closing(stored_task(data, episodes)) as task:
         if not isinstance(task, SceneTask):
             raise PermanenceError(f"{data} holds {task.info.suite}, which has no twins to export. Give a 3D suite.")
-        if out.exists() and out.samefile(task.dataset.path):
+        if out.exists() and out.samefile(Path(data).expanduser()):
             raise PermanenceError(f"{out} is the dataset itself. Choose another --out.")
         if horizon is not None:
             task.shorten(horizon)

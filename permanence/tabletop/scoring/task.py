@@ -18,6 +18,7 @@ from permanence.models.interface import Context
 from permanence.models.registry import CONTAINER_TRICKS
 from permanence.stage.suite import parse_suite
 from permanence.tabletop.episodes.dataset import ARRAYS, SceneDataset, scene_in
+from permanence.tabletop.episodes.drawn import DrawnScenes
 from permanence.tabletop.scoring.fitting import Fitting
 from permanence.tabletop.scoring.prompts import write_prompt
 
@@ -46,8 +47,9 @@ class SceneEpisode(Episode):
 
 
 class SceneTask(Task):
-    def __init__(self, dataset: SceneDataset, count: int) -> None:
-        super().__init__(dataset, count, dataset.context, dataset.horizon)
+    def __init__(self, dataset: SceneDataset | DrawnScenes, count: int) -> None:
+        source = dataset.recipe if isinstance(dataset, DrawnScenes) else dataset
+        super().__init__(source, count, dataset.context, dataset.horizon)
         self.dataset, self.suite, self.fps = dataset, parse_suite(dataset.attrs["suite_toml"]), dataset.attrs["fps"]
         self.twin_kinds = tuple(kind for kind in self.suite.twins if kind in dataset.twin_kinds)
         self.descriptions = [describe_object(name) for name in dataset.object_names]
