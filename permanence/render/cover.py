@@ -1,74 +1,84 @@
 """The CPU rasteriser's first half: which face owns each sample.
 
-Most faces span four pixels, so a mispredicted branch would cost more than the face. The work is therefore a few short
-passes without branches. Indices are unsigned, which spares numba's test for negative ones.
+A frame is drawn in bands of eight rows, which fit the processor's cache. Most faces span a few pixels, so a
+mispredicted branch would cost more than the face. The work is therefore a few short passes over lists. Indices are
+unsigned, which spares numba's test for negative ones.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, int32, uint64
+from numba import float32, int32, int64, uint64
 
 from permanence.compiling import tight_kernel
 from permanence.geometry.camera import NEAR_PLANE
+from permanence.limits import MAX_SLOTS
 from permanence.render import shading
-from permanence.render.lanes import claim, line, load
+from permanence.render.lane_memory import load, store
+from permanence.render.lanes import WIDTH, bits_of, greater, lesser, lowest_bit, shared, where, which
 from permanence.render.pack import MeshPack, sample_offsets
 from permanence.render.shading import FACE_BITS, NO_OWNER, SAMPLES
 
-ONE = np.uint64(1)
+ONE, EIGHT = np.uint64(1), np.uint64(WIDTH)
+PIXEL_INTS = np.uint64(2 * SAMPLES)
+TOUCHED = 1 << 30
+FIRST_COLUMN = np.uint64(0x0101010101010101)
+REACH = np.float32(shading.SAMPLE_RADIUS + 0.014)  # the margin is for rounding
+BIT_COUNTS = np.array([bin(bits).count("1") for bits in range(256)], np.uint8)
+SET_BITS = np.array([sorted(range(WIDTH), key=lambda at: ~bits >> at & 1) for bits in range(256)], np.int32)
+LANE_NUMBERS = np.arange(WIDTH, dtype=np.float32)
 
 
 class Canvas(NamedTuple):
-    """Working memory. Every kernel leaves the samples cleared, touching only those that it drew to.
+    """Working memory. Every kernel leaves the band cleared, touching only what it drew to.
 
-    A box is (first column, stop column, first row, stop row).
+    A box is (first column, stop column, first row, stop row). A place is a pixel of the band, whose rows are S apart.
     """
 
     sample_x: np.ndarray  # (W, 8) offsets from the image's centre
     sample_y: np.ndarray  # (H, 8)
-    nearness: np.ndarray  # (H × W, 8) inverse depth
-    owners: np.ndarray  # (H × W, 8)
-    covered: np.ndarray  # (H × W,) one bit per instance that covers the pixel's centre
-    spans: np.ndarray  # (H, 2) the columns drawn to, as start and stop
+    samples: np.ndarray  # (8 S, 16) the bits of each sample's inverse depth, then its owner
+    covered: np.ndarray  # (8 S,) one bit per instance that covers the pixel's centre, and TOUCHED
     projected: np.ndarray  # (V, 3) homogeneous coordinates
     vertex_boxes: np.ndarray  # (V, 4)
-    faces: np.ndarray  # (F,) those still to be drawn
+    faces: np.ndarray  # (F,) those to be drawn, as owners
     face_boxes: np.ndarray  # (F, 4)
-    lines: np.ndarray  # (F, 12)
+    lines: np.ndarray  # (F, 16) three edges and the inverse depth, then how much each edge can gain within a pixel
+    bins: np.ndarray  # (bands + 1, F) which of those faces reach into each band
+    bin_sizes: np.ndarray  # (bands + 1,)
 
 
 def make_canvas(pack: MeshPack, shape: tuple[int, int], least: int = 0) -> Canvas:
-    height, width = shape
-    vertices, faces = max(least, np.diff(pack.vertex_starts).max()), max(least, np.diff(pack.face_starts).max() + 1)
+    vertices, faces = (max(least, _largest(starts)) for starts in (pack.vertex_starts, pack.face_starts))
+    bands, blocks = (-(-side // WIDTH) + 1 for side in shape)  # the spare block keeps rows out of one cache set
+    stride, listed = blocks * WIDTH, (MAX_SLOTS + 1) * (faces + 1)
+    memory = np.zeros((WIDTH * stride + 1) * 2 * SAMPLES, np.int32)
+    samples = memory[-memory.ctypes.data % 64 // 4 :][: WIDTH * stride * 2 * SAMPLES].reshape(-1, 2 * SAMPLES)
+    samples[:, SAMPLES:] = NO_OWNER
     return Canvas(
         *sample_offsets(shape),
-        nearness=_aligned(height * width, np.float32(0)),
-        owners=_aligned(height * width, np.int32(NO_OWNER)),
-        covered=np.zeros(height * width, np.int32),
-        spans=np.tile([width, 0], (height, 1)),
+        samples,
+        covered=np.zeros(WIDTH * stride, np.int32),
         projected=np.zeros((vertices, 3), np.float32),
         vertex_boxes=np.zeros((vertices, 4), np.int32),
-        faces=np.zeros(faces, np.uint32),
-        face_boxes=np.zeros((faces, 4), np.int32),
-        lines=np.zeros((faces, 12), np.float32),
+        faces=np.zeros(listed, np.uint32),
+        face_boxes=np.zeros((listed, 4), np.int32),
+        lines=np.zeros((listed, 16), np.float32),
+        bins=np.zeros((bands, listed), np.uint32),
+        bin_sizes=np.zeros(bands, np.uint64),
     )
 
 
 def fitted_canvas(canvas: Canvas, pack: MeshPack) -> Canvas:
     """The same one, if it has room for the pack's largest level."""
-    vertices, faces = (int((starts[1:] - starts[:-1]).max()) for starts in (pack.vertex_starts, pack.face_starts))
-    if vertices <= len(canvas.projected) and faces < len(canvas.faces):
+    vertices, faces = len(canvas.projected), len(canvas.faces) // (MAX_SLOTS + 1) - 1
+    if _largest(pack.vertex_starts) <= vertices and _largest(pack.face_starts) <= faces:
         return canvas
-    shape = len(canvas.sample_y), len(canvas.sample_x)
-    return make_canvas(pack, shape, max(len(canvas.projected), len(canvas.faces)))
+    return make_canvas(pack, (len(canvas.sample_y), len(canvas.sample_x)), max(vertices, faces))
 
 
-def _aligned(pixels: int, value: np.generic) -> np.ndarray:
-    """Rows that straddle no cache line."""
-    memory = np.full((pixels + 1) * SAMPLES, value)
-    start = -memory.ctypes.data % 32 // 4
-    return memory[start : start + pixels * SAMPLES].reshape(pixels, SAMPLES)
+def _largest(starts: np.ndarray) -> int:
+    return int((starts[1:] - starts[:-1]).max())
 
 
 @tight_kernel
@@ -91,14 +101,14 @@ def project(pack: Any, canvas: Any, level: int, camera_from_object: Any, focal: 
 
 
 @tight_kernel
-def _select_faces(pack: Any, canvas: Any, level: int, camera_from_object: Any, window: Any) -> int:
-    """Lists the faces that look towards the camera and reach into the window. Returns how many."""
+def _select_faces(pack: Any, canvas: Any, level: int, camera_from_object: Any, window: Any, first: int) -> int:
+    """Lists the faces that look towards the camera and reach into the window. Returns where the list ends."""
     faces, corners, boxes, projected = canvas.faces, canvas.vertex_boxes, canvas.face_boxes, canvas.projected
-    eye, facing, kept = shading.eye_in_object(camera_from_object), uint64(0), uint64(0)
+    eye, facing, kept = shading.eye_in_object(camera_from_object), first, first
     for face in range(uint64(pack.face_starts[level]), uint64(pack.face_starts[level + 1])):
         faces[facing] = face
         facing += uint64(shading.affine(pack.planes, face, eye) > 0)
-    for face in faces[:facing]:
+    for face in faces[first:facing]:
         i, j, k = pack.faces[face, 0], pack.faces[face, 1], pack.faces[face, 2]
         x0 = max(window[0], min(corners[i, 0], corners[j, 0], corners[k, 0]))
         x1 = min(window[1], max(corners[i, 1], corners[j, 1], corners[k, 1]))
@@ -110,11 +120,18 @@ def _select_faces(pack: Any, canvas: Any, level: int, camera_from_object: Any, w
     return kept
 
 
+@shared
+def _slack(edge: Any) -> float:
+    across, down = abs(edge[0]), abs(edge[1])
+    return REACH * (greater(across, down) + float32(0.4143) * lesser(across, down))  # no less than the hypotenuse
+
+
 @tight_kernel
-def _find_lines(pack: Any, canvas: Any, count: int) -> None:
+def _find_lines(pack: Any, canvas: Any, first: int, stop: int, instance: int) -> None:
     projected, lines = canvas.projected, canvas.lines
-    for index in range(count):
+    for index in range(first, stop):
         face = canvas.faces[index]
+        canvas.faces[index] = instance << FACE_BITS | face
         i, j, k = pack.faces[face, 0], pack.faces[face, 1], pack.faces[face, 2]
         a, b, c, w = shading.triangle_lines(
             (projected[i, 0], projected[i, 1], projected[i, 2]),
@@ -124,52 +141,27 @@ def _find_lines(pack: Any, canvas: Any, count: int) -> None:
         for axis in range(3):
             lines[index, axis], lines[index, 3 + axis] = a[axis], b[axis]
             lines[index, 6 + axis], lines[index, 9 + axis] = c[axis], w[axis]
-
-
-@shading.shared
-def _line_of(lines: Any, index: int, first: int) -> Any:
-    return lines[index, first], lines[index, first + 1], lines[index, first + 2]
-
-
-@shading.shared
-def _at(coefficients: Any, x: Any, y: Any) -> Any:
-    return line(coefficients[0], x, line(coefficients[1], y, coefficients[2]))
+        lines[index, 12], lines[index, 13], lines[index, 14] = _slack(a), _slack(b), _slack(c)
 
 
 @tight_kernel
-def _claim_samples(canvas: Any, count: int, instance: int) -> None:
-    width, boxes, lines, limit = uint64(len(canvas.sample_x)), canvas.face_boxes, canvas.lines, float32(1 / NEAR_PLANE)
+def _fill_bins(canvas: Any, count: int) -> None:
+    bins, sizes = canvas.bins, canvas.bin_sizes
+    sizes[:] = 0
     for index in range(count):
-        a, b = _line_of(lines, index, 0), _line_of(lines, index, 3)
-        c, w = _line_of(lines, index, 6), _line_of(lines, index, 9)
-        owner = int32(instance << FACE_BITS | canvas.faces[index])
-        x0, x1, row, y1 = (
-            uint64(boxes[index, 0]),
-            uint64(boxes[index, 1]),
-            uint64(boxes[index, 2]),
-            uint64(boxes[index, 3]),
-        )
-        column = x0
-        for _ in range((x1 - x0) * (y1 - row)):  # one loop over the box ends once; two would end at every row
-            x, y, pixel = load(canvas.sample_x, column), load(canvas.sample_y, row), row * width + column
-            inside = claim(
-                canvas.nearness,
-                canvas.owners,
-                pixel,
-                _at(a, x, y),
-                _at(b, x, y),
-                _at(c, x, y),
-                _at(w, x, y),
-                limit,
-                owner,
-            )
-            canvas.covered[pixel] |= inside << instance
-            wraps = uint64(column + ONE == x1)
-            column, row = column + ONE - (x1 - x0) * wraps, row + wraps
+        first, last = uint64(canvas.face_boxes[index, 2]) // EIGHT, uint64(canvas.face_boxes[index, 3] - 1) // EIGHT
+        bins[first, sizes[first]], bins[first + ONE, sizes[first + ONE]] = index, index
+        sizes[first] += ONE
+        sizes[first + ONE] += uint64(last > first)
+        for band in range(first + ONE + ONE, last + ONE):
+            bins[band, sizes[band]] = index
+            sizes[band] += ONE
 
 
 @tight_kernel
-def cover_frame(pack: Any, canvas: Any, items: Any, camera_from_object: Any, focal: float, window: Any) -> None:
+def list_faces(pack: Any, canvas: Any, items: Any, camera_from_object: Any, focal: float, window: Any) -> None:
+    """Readies a frame for `cover_band`."""
+    count = uint64(0)
     for instance in range(len(items)):
         if items[instance] < 0:
             continue
@@ -178,9 +170,70 @@ def cover_frame(pack: Any, canvas: Any, items: Any, camera_from_object: Any, foc
         left, right, top, bottom = project(pack, canvas, level, pose, focal)
         box = max(left, window[0]), min(right, window[1]), max(top, window[2]), min(bottom, window[3])
         if box[0] < box[1] and box[2] < box[3]:
-            for row in range(box[2], box[3]):
-                canvas.spans[row, 0] = min(canvas.spans[row, 0], box[0])
-                canvas.spans[row, 1] = max(canvas.spans[row, 1], box[1])
-            count = _select_faces(pack, canvas, level, pose, box)
-            _find_lines(pack, canvas, count)
-            _claim_samples(canvas, count, instance)
+            first, count = count, _select_faces(pack, canvas, level, pose, box, count)
+            _find_lines(pack, canvas, first, count, instance)
+    _fill_bins(canvas, count)
+
+
+@shared
+def _line(lines: Any, index: int, first: int) -> Any:
+    return lines[index, first], lines[index, first + 1], lines[index, first + 2]
+
+
+@shared
+def _at(line: Any, x: Any, y: Any) -> Any:
+    return line[0] * x + (line[1] * y + line[2])
+
+
+@shared
+def _reached(canvas: Any, index: int, a: Any, b: Any, c: Any, left: int, top: int) -> int:
+    """One bit for each of 8×8 pixels, row by row, that has the face near enough to own a sample."""
+    x, y = load(LANE_NUMBERS, 0) + canvas.sample_x[left, 0], canvas.sample_y[top, 0]
+    slack, bits = _line(canvas.lines, index, 12), uint64(0)
+    at_a, at_b, at_c = _at(a, x, y) + slack[0], _at(b, x, y) + slack[1], _at(c, x, y) + slack[2]
+    for row in range(WIDTH):
+        bits |= which(bits_of(at_a) | bits_of(at_b) | bits_of(at_c) < 0) << uint64(WIDTH * row)
+        at_a, at_b, at_c = at_a + a[1], at_b + b[1], at_c + c[1]
+    return ~bits
+
+
+@tight_kernel
+def cover_band(canvas: Any, band: int) -> tuple[int, int]:
+    """Returns the columns that it may have drawn to, as start and stop."""
+    lines, boxes, samples, top = canvas.lines, canvas.face_boxes, canvas.samples, uint64(band) * EIGHT
+    stride, start, stop = uint64(len(canvas.covered)) // EIGHT, len(canvas.sample_x), 0
+    for index in canvas.bins[band, : canvas.bin_sizes[band]]:
+        above, below = max(boxes[index, 2] - int64(top), 0), min(boxes[index, 3] - int64(top), WIDTH)
+        rows = FIRST_COLUMN >> uint64(WIDTH * (WIDTH - below + above)) << uint64(WIDTH * above)
+        a, b, c, w = _line(lines, index, 0), _line(lines, index, 3), _line(lines, index, 6), _line(lines, index, 9)
+        owner, left, right = int32(canvas.faces[index]), uint64(boxes[index, 0]), uint64(boxes[index, 1])
+        start, stop, mark = min(start, int64(left)), max(stop, int64(right)), int32(1 << (owner >> FACE_BITS))
+        while left < right:
+            waiting = _reached(canvas, index, a, b, c, left, top) & rows * ((ONE << min(right - left, EIGHT)) - ONE)
+            while waiting:
+                pixel, waiting = lowest_bit(waiting), waiting & waiting - ONE
+                row, column = pixel // EIGHT, left + pixel % EIGHT
+                x, y = load(canvas.sample_x, column * EIGHT), load(canvas.sample_y, (top + row) * EIGHT)
+                nearness, place = _at(w, x, y), row * stride + column
+                inside = lesser(lesser(_at(a, x, y), _at(b, x, y)), _at(c, x, y)) >= 0
+                inside &= nearness <= float32(1 / NEAR_PLANE)
+                offered, at = where(inside, bits_of(nearness), 0), place * PIXEL_INTS  # these sort as the floats do
+                held, holder = load(samples, at), load(samples, at + EIGHT)
+                # Between the loads and the stores, this keeps LLVM from making a masked store, which is slow on AMD.
+                canvas.covered[place] |= mark * int32(which(inside) & ONE) | TOUCHED
+                store(samples, at, greater(offered, held))
+                store(samples, at + EIGHT, where(offered > held, owner, holder))
+            left += EIGHT
+    return start, stop
+
+
+@shared
+def clear_pixel(canvas: Any, place: int) -> None:
+    store(canvas.samples, place * PIXEL_INTS, 0)
+    store(canvas.samples, place * PIXEL_INTS + EIGHT, NO_OWNER)
+
+
+@shared
+def samples_of(canvas: Any, place: int, instance: int) -> int:
+    """One bit for each sample that an instance owns. `NO_OWNER` gives the empty ones."""
+    return which(load(canvas.samples, place * PIXEL_INTS + EIGHT) >> FACE_BITS == instance)

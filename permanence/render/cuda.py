@@ -15,8 +15,8 @@ from permanence.errors import PermanenceError
 from permanence.geometry.camera import Pinhole
 from permanence.geometry.scene import Scene
 from permanence.render.frames import Frames
-from permanence.render.pack import MeshPack, pack_lights, pack_poses, sample_offsets
-from permanence.render.shading import SAMPLES
+from permanence.render.pack import MeshPack, pack_colour, pack_lights, pack_poses, sample_offsets
+from permanence.render.shading import SAMPLES, VIEW_FLOATS
 from permanence.render.shelf import Shelf
 
 THREADS = 256
@@ -52,7 +52,7 @@ class CudaRenderer:
                 places,
                 all_poses,
                 np.concatenate([pack_lights(scene) for scene in scenes]),
-                np.array([scene.background for scene in scenes], np.uint8).repeat(frames, axis=0),
+                np.repeat([pack_colour(scene.background) for scene in scenes], frames),
             )
         ]
         total, image = len(scenes) * frames, self.shape
@@ -82,7 +82,10 @@ class CudaRenderer:
         from permanence.render import cuda_kernels as kernels
 
         frames, instances = inputs[0].shape
-        scratch = self._zeros(torch.int64, frames, instances), self._zeros(torch.float32, frames, instances, 4, 4)
+        scratch = (
+            self._zeros(torch.int64, frames, instances),
+            self._zeros(torch.float32, frames * instances, VIEW_FLOATS),
+        )
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Grid size")  # numba's remark on small batches
             items, poses, lights, backgrounds, levels, views, keys = map(_view, (*inputs, *scratch, self._keys))

@@ -11,6 +11,7 @@ from numba import cuda, float32, int64, uint64
 
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.render import shading
+from permanence.render.lanes import shared
 from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES
 
 OWNER_BITS = FACE_BITS + 5
@@ -19,24 +20,24 @@ NEARNESS_STEPS = 2.0**28  # keeps every bit of a float32 from the near plane to 
 NEAREST = np.float32(1 / NEAR_PLANE)
 
 
-@shading.shared
+@shared
 def _key(nearness: float, instance: int, face: int) -> int:
     """The owner counts downwards, so that of two equally near faces the first wins, as on the CPU."""
     owner = int64(instance) << FACE_BITS | int64(face)
     return int64(nearness * float32(NEARNESS_STEPS)) << OWNER_BITS | OWNER_MASK - owner
 
 
-@shading.shared
+@shared
 def _nearness(key: int) -> float:
     return float32(key >> OWNER_BITS) * float32(1 / NEARNESS_STEPS)
 
 
-@shading.shared
+@shared
 def _instance(key: int) -> int:
     return (OWNER_MASK - (key & OWNER_MASK)) >> FACE_BITS if key else -1
 
 
-@shading.shared
+@shared
 def _at(line: Any, x: float, y: float) -> float:
     return line[0] * x + (line[1] * y + line[2])
 
@@ -50,7 +51,7 @@ def describe(pack: Any, items: Any, poses: Any, lights: Any, focal: float, level
         pose, level = poses[frame, instance], -1
         if items[frame, instance] >= 0:
             level = shading.choose_level(pack, items[frame, instance], pose, focal)
-            shading.describe_view(views[frame, instance], pose, lights[frame], focal, pack.texel_sizes[level])
+            shading.describe_view(views[work], pose, lights[frame], focal, pack.texel_sizes[level])
         levels[frame, instance] = level
 
 
@@ -108,7 +109,7 @@ def resolve(
             if front < slots:
                 segmentation[frame, row, column] = front + 1
                 cuda.atomic.add(visible_pixels, (frame, front), 1)
-        total, drawn = shading.spread(4, 4, 4), 0
+        total, drawn = uint64(0), 0
         for sample in range(SAMPLES):
             key = held[sample]
             if key:
@@ -116,13 +117,14 @@ def resolve(
                 for other in range(sample, SAMPLES):
                     if _instance(held[other]) == instance:
                         held[other], count = 0, count + 1
-                view, face = views[frame, instance], (OWNER_MASK - key) & FACE_MASK
+                view, face = frame * levels.shape[1] + instance, (OWNER_MASK - key) & FACE_MASK
                 x, y = sample_x[column, sample], sample_y[row, sample]
-                texels = shading.find_texels(pack, face, view, x, y, _nearness(key))
-                colour = shading.mix_texels(pack, levels[frame, instance], texels)
+                u, v, patch = shading.find_on_face(pack, face, views, view, x, y, _nearness(key))
+                first, stride, right, high = shading.find_texels(pack, u, v, patch)
+                colour = shading.mix_texels(pack.texels, first, stride, right, high)
                 if shading.is_lit(lights[frame]):
-                    colour = shading.illuminate(pack, face, view, colour)
-                total, drawn = total + colour * uint64(count), drawn + count
-        backdrop = shading.spread(backgrounds[frame, 0], backgrounds[frame, 1], backgrounds[frame, 2])
-        red, green, blue = shading.unspread(total + backdrop * uint64(SAMPLES - drawn), 3)
-        rgb[frame, row, column, 0], rgb[frame, row, column, 1], rgb[frame, row, column, 2] = red, green, blue
+                    colour = shading.illuminate(pack, face, views[view], colour)
+                total, drawn = total + shading.spread(colour) * uint64(count), drawn + count
+        mean = shading.mean_of_samples(total + shading.spread(backgrounds[frame]) * uint64(SAMPLES - drawn))
+        for channel in range(3):
+            rgb[frame, row, column, channel] = mean >> 8 * channel & 0xFF

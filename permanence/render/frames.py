@@ -27,6 +27,15 @@ class Frames:
             *np.zeros((2, count, slots), np.int32),
         )
 
+    @classmethod
+    def unpainted(cls, count: int, shape: tuple[int, int], slots: int) -> "Frames":
+        """For a renderer that writes every pixel."""
+        return cls(
+            np.empty((count, *shape, 3), np.uint8),
+            *(np.empty((count, *shape), kind) for kind in (np.uint16, np.uint8, np.uint16)),
+            *np.zeros((2, count, slots), np.int32),
+        )
+
     @property
     def visibility(self) -> np.ndarray:
         return self.visible_pixels / np.maximum(self.amodal_pixels, 1)

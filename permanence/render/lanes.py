@@ -1,116 +1,186 @@
-"""Eight floats in one register: the eight samples of a pixel, tested against a triangle at once.
+"""Eight numbers in one register, with Python's operators.
 
-LLVM maps the vector type to whatever the processor has. Nothing is fused or reordered, so all give the same bits.
+The functions here take plain numbers too. So one source shades eight pixels at a time on the CPU, and one pixel a thread
+on a GPU. LLVM maps the vectors to whatever the processor has. Nothing is fused or reordered, so all give the same bits.
 """
 
+import math
+import operator
+from collections.abc import Callable
+from itertools import product
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, overload, register_jitable, register_model, type_callable
 
 WIDTH = 8
-_INT = ir.IntType(32)
-_FLOATS, _INTS = ir.VectorType(ir.FloatType(), WIDTH), ir.VectorType(_INT, WIDTH)
+INT = ir.IntType(32)
+shared = register_jitable(error_model="numpy", forceinline=True)
 
 
-class LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+class Lanes(types.Type):
+    def __init__(self, number: Any, element: Any) -> None:
+        self.number, self.vector = number, ir.VectorType(element, WIDTH)
+        super().__init__(name=f"Lanes({number})")
 
 
-@register_model(LanesType)
+@register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _FLOATS)
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, kind.vector)
 
 
-LANES = LanesType()
+FLOATS, INTS, FLAGS = Lanes(types.float32, ir.FloatType()), Lanes(types.int32, INT), Lanes(types.bool_, ir.IntType(1))
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    vector = ir.Constant(ir.VectorType(value.type, WIDTH), None)
-    return builder.shuffle_vector(builder.insert_element(vector, value, _INT(0)), vector, _INTS(None))
+def common(*kinds: Any) -> Lanes:
+    numbers = [getattr(kind, "number", kind) for kind in kinds]
+    if any(isinstance(number, types.Float) for number in numbers):
+        return FLOATS
+    return FLAGS if all(number == types.bool_ for number in numbers) else INTS
 
 
-def _row(context: Any, builder: Any, array_type: Any, array: Any, row: Any, vector: Any) -> Any:
-    """A pointer to one row of a contiguous (N, 8) array."""
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row], source_etype=vector)
+def widened(context: Any, builder: Any, value: Any, kind: Any, wanted: Lanes) -> Any:
+    """A number in every lane, or lanes as they are."""
+    if isinstance(kind, Lanes):
+        assert kind == wanted, "convert lanes with `whole` or `real`"
+        return value
+    first = builder.insert_element(wanted.vector(None), context.cast(builder, value, kind, wanted.number), INT(0))
+    return builder.shuffle_vector(first, first, INTS.vector(None))
+
+
+def on_lanes(function: Callable[..., Any], arity: int, result: Callable[..., Any], build: Callable[..., Any]) -> None:
+    """Compiles calls of `function` that have lanes among their arguments. `result` gives the type from theirs."""
+
+    def typer(a: Any, b: Any = None, c: Any = None) -> Any:
+        kinds = (a, b, c)[:arity]
+        return result(*kinds) if any(isinstance(kind, Lanes) for kind in kinds) else None
+
+    typers = (lambda a: typer(a)), (lambda a, b: typer(a, b)), (lambda a, b, c: typer(a, b, c))
+    type_callable(function)(lambda _: typers[arity - 1])
+    for kinds in product((Lanes, types.Number, types.Boolean, types.Array), repeat=arity):
+        if Lanes in kinds:
+            lower_builtin(function, *kinds)(build)
+
+
+def for_both(result: Callable[..., Any], build: Callable[..., Any]) -> Callable[[Any], Any]:
+    """The decorated function serves plain numbers, and `build` serves lanes."""
+
+    def register(function: Any) -> Any:
+        def for_numbers(*kinds: Any) -> Any:
+            return None if any(isinstance(kind, Lanes) for kind in kinds) else function
+
+        overload(function, jit_options={"forceinline": True}, strict=False)(for_numbers)
+        on_lanes(function, function.__code__.co_argcount, result, build)
+        return function
+
+    return register
+
+
+def _operator(name: str, on_floats: str, on_ints: str, comparison: str = "") -> None:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = common(*signature.args)
+        operands = [widened(context, builder, *pair, kind) for pair in zip(values, signature.args, strict=True)]
+        return getattr(builder, on_floats if kind == FLOATS else on_ints)(*[comparison] * bool(comparison), *operands)
+
+    for spelling in (name,) if comparison else (name, f"i{name.rstrip('_')}"):
+        on_lanes(getattr(operator, spelling), 2, (lambda *_: FLAGS) if comparison else common, build)
+
+
+for _name in ("add", "sub", "mul"):
+    _operator(_name, f"f{_name}", _name)
+for _name, _instruction in {"and_": "and_", "or_": "or_", "lshift": "shl", "rshift": "ashr"}.items():
+    _operator(_name, "", _instruction)
+for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _operator(_name, "fcmp_ordered", "icmp_signed", _sign)
+_operator("truediv", "fdiv", "")
+
+
+def _select(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    wanted = FLAGS, signature.return_type, signature.return_type
+    return builder.select(
+        *(widened(context, builder, *one) for one in zip(values, signature.args, wanted, strict=True))
+    )
+
+
+def _call(name: str) -> Callable[..., Any]:
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(FLOATS.vector, [FLOATS.vector])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f32"), values)
+
+    return build
+
+
+def _conversion(instruction: str, kind: Lanes) -> Callable[[Any], Any]:
+    return for_both(lambda _: kind, lambda _, builder, __, values: getattr(builder, instruction)(*values, kind.vector))
+
+
+def _as_number(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    return builder.zext(builder.bitcast(values[0], ir.IntType(WIDTH)), ir.IntType(64))
+
+
+@for_both(lambda _, chosen, other: common(chosen, other), _select)
+def where(condition: Any, chosen: Any, other: Any) -> Any:
+    return chosen if condition else other
+
+
+@for_both(lambda _: types.uint64, _as_number)
+def which(flags: Any) -> Any:
+    """One bit for each lane that is set. So it is false only if none is."""
+    return np.uint64(flags)
+
+
+@_conversion("fptosi", INTS)
+def whole(value: Any) -> Any:
+    """Rounded towards zero. The value must fit in 32 bits."""
+    return np.int64(value)
+
+
+@_conversion("sitofp", FLOATS)
+def real(value: Any) -> Any:
+    return np.float32(value)
+
+
+@_conversion("bitcast", INTS)
+def bits_of(value: Any) -> Any:
+    return np.int64(np.float32(value).view(np.int32))
+
+
+@_conversion("bitcast", FLOATS)
+def from_bits(value: Any) -> Any:
+    return np.int32(value).view(np.float32)
+
+
+@for_both(common, _call("sqrt"))
+def root(value: Any) -> Any:
+    return np.float32(math.sqrt(value))
+
+
+@for_both(common, _call("fabs"))
+def magnitude(value: Any) -> Any:
+    return abs(value)
 
 
 @intrinsic
-def load(_typing: Any, array: Any, row: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_row(context, builder, array, values[0], values[1], _FLOATS), align=4, typ=_FLOATS)
-
-    return LANES(array, types.intp), generate
+def lowest_bit(_typing: Any, _bits: Any) -> Any:
+    """The position of the lowest that is set. One must be."""
+    return types.uint64(types.uint64), lambda _, builder, __, values: builder.cttz(values[0], cgutils.true_bit)
 
 
-@intrinsic
-def line(_typing: Any, slope: Any, positions: Any, offset: Any) -> Any:
-    """`slope * positions + offset`, where the offset is lanes or a number."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        addend = values[2] if offset == LANES else _splat(builder, values[2])
-        return builder.fadd(builder.fmul(_splat(builder, values[0]), values[1]), addend)
-
-    return LANES(types.float32, LANES, LANES if offset == LANES else types.float32), generate
+@shared
+def lesser(value: Any, other: Any) -> Any:
+    return where(value < other, value, other)
 
 
-@intrinsic
-def claim(
-    _typing: Any, nearness: Any, owners: Any, pixel: Any, a: Any, b: Any, c: Any, candidate: Any, limit: Any, owner: Any
-) -> Any:
-    """Gives `owner` the samples inside edges `a`, `b`, `c` where `candidate` is nearest and under `limit`.
-
-    Returns 1 if the first sample is inside, nearest or not, and else 0.
-    """
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        nearness_row = _row(context, builder, nearness, values[0], values[2], _INTS)
-        owner_row = _row(context, builder, owners, values[1], values[2], _INTS)
-        inside = builder.fcmp_ordered("<=", values[6], _splat(builder, values[7]))
-        for edge in values[3:6]:
-            inside = builder.and_(inside, builder.fcmp_ordered(">=", edge, _FLOATS(None)))
-        # Positive floats sort as their bits do. So written, this stays a plain store: a masked one is slow on AMD.
-        offered = builder.select(inside, builder.bitcast(values[6], _INTS), _INTS(None))
-        held = builder.load(nearness_row, align=4, typ=_INTS)
-        holder = builder.load(owner_row, align=4, typ=_INTS)
-        wins = builder.icmp_signed(">", offered, held)
-        builder.store(builder.select(wins, offered, held), nearness_row, align=4)
-        builder.store(builder.select(wins, _splat(builder, values[8]), holder), owner_row, align=4)
-        return builder.zext(builder.extract_element(inside, _INT(0)), _INT)
-
-    return types.int32(nearness, owners, types.intp, LANES, LANES, LANES, LANES, types.float32, types.int32), generate
+@shared
+def greater(value: Any, other: Any) -> Any:
+    return where(value > other, value, other)
 
 
-@intrinsic
-def matching(_typing: Any, array: Any, row: Any, shift: Any, value: Any) -> Any:
-    """One bit for each integer of the row that equals `value` once shifted right."""
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        integers = builder.load(_row(context, builder, array, values[0], values[1], _INTS), align=4, typ=_INTS)
-        equal = builder.icmp_signed(
-            "==", builder.ashr(integers, _splat(builder, values[2])), _splat(builder, values[3])
-        )
-        return builder.zext(builder.bitcast(equal, ir.IntType(WIDTH)), ir.IntType(64))
-
-    return types.uint64(array, types.intp, types.int32, types.int32), generate
-
-
-@intrinsic
-def prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    """Starts loading one element, counted through the whole contiguous array, into the processor's cache."""
-
-    def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        element, byte = context.get_data_type(array.dtype), ir.IntType(8).as_pointer()
-        address = builder.bitcast(_row(context, builder, array, values[0], values[1], element), byte)
-        signature = ir.FunctionType(ir.VoidType(), [byte, _INT, _INT, _INT])
-        for_reading, keep, data = _INT(0), _INT(3), _INT(1)
-        builder.call(
-            builder.module.declare_intrinsic("llvm.prefetch", [byte], signature), [address, for_reading, keep, data]
-        )
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp), generate
+@shared
+def clamp(value: Any, lowest: Any, highest: Any) -> Any:
+    """Two instructions, where `min` and `max` would spend more on NaN. That comes out as `lowest`."""
+    return lesser(greater(value, lowest), highest)

@@ -7,6 +7,7 @@ import numpy as np
 
 from permanence.assets.objects import AssetSet, Level
 from permanence.assets.surface import normals_and_areas
+from permanence.errors import PermanenceError
 from permanence.geometry.poses import invert
 from permanence.geometry.scene import Scene
 from permanence.render.frames import table_pose
@@ -18,13 +19,12 @@ class MeshPack(NamedTuple):
 
     vertex_starts: np.ndarray  # (L + 1,)
     face_starts: np.ndarray  # (L + 1,)
-    texel_starts: np.ndarray  # (L + 1,)
     texel_sizes: np.ndarray  # (L,)
     vertices: np.ndarray  # (V, 3)
     faces: np.ndarray  # (F, 3), counted from the level's first vertex
     planes: np.ndarray  # (F, 4): outward normal and offset
-    charts: np.ndarray  # (F, 2, 4)
-    patches: np.ndarray  # (F, MIPS, 3), counted from the level's first texel
+    charts: np.ndarray  # (F, 8): two affine functions
+    patches: np.ndarray  # (F × MIPS × 2,): the first texel, then intervals across and up as halves of one integer
     texels: np.ndarray
 
 
@@ -38,24 +38,28 @@ class Instances(NamedTuple):
 def pack_level(level: Level) -> MeshPack:
     normals, _ = normals_and_areas(level.vertices.astype(float), level.faces)
     planes = np.column_stack([normals, -(normals * level.vertices[level.faces[:, 0]]).sum(axis=1)])
+    first, across, up = np.moveaxis(level.patches, -1, 0)
     return MeshPack(
         np.array([0, len(level.vertices)]),
         np.array([0, len(level.faces)]),
-        np.array([0, len(level.texels)]),
         np.array([level.texel_size], np.float32),
         level.vertices,
         level.faces.astype(np.uint32),
         planes.astype(np.float32),
-        level.charts,
-        level.patches,
+        level.charts.reshape(-1, 8),
+        np.stack([first, across | up << 16], axis=-1).ravel(),
         level.texels,
     )
 
 
 def join_packs(levels: Sequence[MeshPack]) -> MeshPack:
     """Of packs that hold one level each."""
-    starts = np.array([(0, 0, 0), *((len(one.vertices), len(one.faces), len(one.texels)) for one in levels)]).T
-    return MeshPack(*starts.cumsum(axis=1).copy(), *map(np.concatenate, list(zip(*levels, strict=True))[3:]))
+    starts = np.array([(0, 0, 0), *((len(one.vertices), len(one.faces), len(one.texels)) for one in levels)]).cumsum(0)
+    joined = MeshPack(*starts.T[:2].copy(), *map(np.concatenate, list(zip(*levels, strict=True))[2:]))
+    if starts[-1, 2] >= 2**31:
+        raise PermanenceError("These objects' textures are too large to draw together. Use smaller batches.")
+    joined.patches[::2] += starts[:-1, 2].astype(np.int32).repeat([len(one.patches) // 2 for one in levels])
+    return joined
 
 
 def pack_poses(assets: AssetSet, scene: Scene) -> Instances:
@@ -64,6 +68,10 @@ def pack_poses(assets: AssetSet, scene: Scene) -> Instances:
         table = np.broadcast_to(table_pose(assets, scene.table_yaw), (len(poses), 1, 4, 4))
         items, poses = np.append(items, len(assets.objects)), np.concatenate([poses, table], axis=1)
     return Instances(items, (invert(scene.camera_pose)[:, None] @ poses).astype(np.float32, order="C"))
+
+
+def pack_colour(colour: Sequence[int]) -> int:
+    return int.from_bytes(bytes(map(int, colour)), "little")
 
 
 def pack_lights(scene: Scene) -> np.ndarray:

@@ -10,7 +10,9 @@ from permanence.geometry.scene import EMPTY, Scene
 from permanence.render import kernels
 from permanence.render.cover import fitted_canvas, make_canvas
 from permanence.render.frames import Frames
-from permanence.render.pack import Instances, pack_lights, pack_poses
+from permanence.render.lanes import WIDTH
+from permanence.render.pack import Instances, pack_colour, pack_lights, pack_poses
+from permanence.render.resolve import make_memory
 from permanence.render.shelf import Shelf
 
 
@@ -20,13 +22,12 @@ class RasterRenderer:
         self.assets, self.shape, self._focal = assets, camera.shape, np.float32(camera.focal)
         self._shelf = Shelf(assets, camera.focal, textured)
         self._pack = self._shelf.pack
-        self._canvas, self._palette = make_canvas(self._pack, camera.shape), kernels.make_palette(camera.shape)
+        self._canvas = make_canvas(self._pack, camera.shape)
+        self._memory = make_memory(self._canvas)
 
     def draw(self, scene: Scene) -> Frames:
-        frames = Frames.blank(len(scene.camera_pose), self.shape, len(scene.object_id))
-        height, width = self.shape
-        frames.rgb.reshape(-1, width * 3)[:] = np.tile(np.array(scene.background, np.uint8), width)
-        windows = np.tile([0, width, 0, height], (len(scene.camera_pose), 1))
+        frames = Frames.unpainted(len(scene.camera_pose), self.shape, len(scene.object_id))
+        windows = np.tile([0, self.shape[1], 0, self.shape[0]], (len(scene.camera_pose), 1))
         self._draw(scene, self._instances(scene), windows, frames)
         return frames
 
@@ -34,9 +35,10 @@ class RasterRenderer:
         windows = self._no_windows(scene)
         for version in (scene, edited):
             self._widen(windows, slot, instances := self._instances(version))
-        out = Frames.blank(len(windows), self.shape, len(scene.object_id))
-        out.rgb[:], out.segmentation[:] = frames.rgb, frames.segmentation
-        kernels.clear_windows(windows, np.array(scene.background, np.uint8), out.rgb, out.segmentation)
+        windows[:, 0] -= windows[:, 0] % WIDTH
+        windows[:, 1] = np.minimum(windows[:, 1] + -windows[:, 1] % WIDTH, self.shape[1])
+        unwanted, counts = np.zeros((0, *self.shape), np.uint16), np.zeros_like(frames.visible_pixels)
+        out = Frames(frames.rgb.copy(), unwanted, frames.segmentation.copy(), unwanted, counts, counts)
         self._draw(edited, instances, windows, out)
         return out.rgb, out.segmentation
 
@@ -49,9 +51,9 @@ class RasterRenderer:
         return counts
 
     def _draw(self, scene: Scene, instances: Instances, windows: np.ndarray, out: Frames) -> None:
-        memory, arrays = (self._canvas, self._palette), tuple(vars(out).values())
-        lights, background = pack_lights(scene), np.array(scene.background, np.uint8)
-        kernels.draw_frames(self._pack, memory, *instances, self._focal, windows, lights, background, arrays)
+        memory, arrays = (self._canvas, *self._memory), tuple(vars(out).values())
+        lights, backdrop = pack_lights(scene), pack_colour(scene.background)
+        kernels.draw_frames(self._pack, memory, *instances, self._focal, windows, lights, backdrop, arrays)
 
     def _instances(self, scene: Scene) -> Instances:
         """They hold until the next call, which may change the pack."""

@@ -2,6 +2,7 @@
 
 Triangles are rasterised in homogeneous coordinates: each edge is the plane through it and the camera. That needs no
 geometric clipping, since the near plane is one more test per sample, and it makes textures perspective-correct.
+What is done per pixel takes lanes as well as numbers. A colour is one integer, with red in its lowest byte.
 """
 
 import math
@@ -9,11 +10,12 @@ from typing import Any
 
 import numpy as np
 from numba import float32, float64, int64, uint64
-from numba.extending import register_jitable
 
 from permanence.assets.objects import MIPS
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.geometry.scene import AMBIENT
+from permanence.render.lane_memory import four, two
+from permanence.render.lanes import bits_of, clamp, lesser, real, shared, whole
 
 SAMPLES = 8
 # The pixel's centre and a ring of seven. At this radius they have the variance of a box filter.
@@ -25,9 +27,11 @@ TEXELS_PER_PIXEL = 1.1
 FACE_BITS = 24  # a sample's owner is its instance, then its face
 FACE_MASK = (1 << FACE_BITS) - 1
 NO_OWNER = -1
+VIEW_FLOATS = 16
+OUTER = 0xFF00FF  # red and blue
+ROOT_TWO_TO_TWO = int(np.float32(2).view(np.int32) - np.float32(2**0.5).view(np.int32))
 CHANNELS = 0xFF | 0xFF << 24 | 0xFF << 48  # a spread colour leaves room between channels for weighted sums
 
-shared = register_jitable(error_model="numpy", forceinline=True)
 Vector = tuple[Any, Any, Any]
 
 
@@ -37,13 +41,6 @@ def choose_level(pack: Any, item: int, camera_from_object: Any, focal: float) ->
     m, far = camera_from_object, 2 * item + 1
     distance = (m[0, 3] ** 2 + m[1, 3] ** 2 + m[2, 3] ** 2) ** 0.5
     return far if distance / focal >= pack.texel_sizes[far] * TEXELS_PER_PIXEL / 1.1 else far - 1
-
-
-@shared
-def clamp(value: float, lowest: float, highest: float) -> float:
-    """Two instructions, where `min` and `max` would spend more on NaN. That comes out as `lowest`."""
-    value = value if value > lowest else lowest
-    return value if value < highest else highest
 
 
 @shared
@@ -111,62 +108,84 @@ def crosses_near_plane(p: Vector, q: Vector, r: Vector) -> bool:
 
 
 @shared
-def _spread(texel: int) -> int:
-    value = uint64(texel)
+def spread(colour: int) -> int:
+    value = uint64(colour)
     return value & uint64(0xFF) | (value & uint64(0xFF00)) << uint64(16) | (value & uint64(0xFF0000)) << uint64(32)
 
 
 @shared
-def unspread(colour: int, shift: int) -> Vector:
-    value = uint64(colour) >> uint64(shift)
-    return value & uint64(0xFF), value >> uint64(24) & uint64(0xFF), value >> uint64(48) & uint64(0xFF)
+def unspread(total: int, shift: int) -> int:
+    value = uint64(total) >> uint64(shift) & uint64(CHANNELS)
+    return int64((value | value >> uint64(16) | value >> uint64(32)) & uint64(0xFFFFFF))
 
 
 @shared
-def spread(red: int, green: int, blue: int) -> int:
-    return uint64(red) | uint64(green) << uint64(24) | uint64(blue) << uint64(48)
+def mean_of_samples(total: int) -> int:
+    """The colour, from a sum of eight spread ones."""
+    return unspread(total + spread(0x040404), 3)
 
 
 @shared
-def millimetres(nearness: float) -> float:
-    return clamp(float32(1000) / nearness + float32(0.5), float32(0), float32(65535))
+def millimetres(nearness: Any) -> Any:
+    return whole(clamp(float32(1000) / nearness + float32(0.5), float32(0), float32(65535)))
 
 
 @shared
-def find_texels(pack: Any, face: int, view: Any, x: float, y: float, nearness: float) -> tuple[int, int, int, int]:
-    """The four texels around pixel offset (x, y) on a face: the first, the step to the next row, and the shares of
-    the right and the upper ones in sixteenths. `view` is filled by `describe_view`."""
-    depth = float32(1) / nearness
+def applied(row: Any, point: Vector) -> Any:
+    """An affine function of a point, given as four numbers."""
+    return row[0] * point[0] + row[1] * point[1] + row[2] * point[2] + row[3]
+
+
+@shared
+def point_in_object(views: Any, view: Any, x: Any, y: Any, depth: Any) -> Vector:
     ray = x * depth, y * depth, depth
-    point = affine(view, 0, ray), affine(view, 1, ray), affine(view, 2, ray)
-    u = clamp(affine(pack.charts[face], 0, point), float32(0), float32(0.9999))
-    v = clamp(affine(pack.charts[face], 1, point), float32(0), float32(0.9999))
+    return applied(four(views, view, 0), ray), applied(four(views, view, 4), ray), applied(four(views, view, 8), ray)
+
+
+@shared
+def find_on_face(pack: Any, face: Any, views: Any, view: Any, x: Any, y: Any, nearness: Any) -> Vector:
+    """Where pixel offset (x, y) falls in a face's rectangle of texels, and the mip for it. `views[view]` is filled by
+    `describe_view`."""
+    depth = float32(1) / nearness
+    point = point_in_object(views, view, x, y, depth)
+    u = clamp(applied(four(pack.charts, face, 0), point), float32(0), float32(0.9999))
+    v = clamp(applied(four(pack.charts, face, 4), point), float32(0), float32(0.9999))
 
     # The area that a pixel covers on the face, in texels of the finest mip, picks the mip.
-    height = clamp(affine(pack.planes, face, (view[0, 3], view[1, 3], view[2, 3])), float32(1e-6), float32(1e9))
-    area = view[3, 3] * depth * depth * depth / height
-    mip = uint64(0)
-    for step in range(1, MIPS):
-        mip += uint64(area >= float32(2.0 ** (step - 0.5)))
-
-    across, up = pack.patches[face, mip, 1], pack.patches[face, mip, 2]
-    column = uint64(int64(u * float32(16 * across) + float32(0.5)))
-    row = uint64(int64(v * float32(16 * up) + float32(0.5)))
-    left, low = min(column >> uint64(4), uint64(across - 1)), min(row >> uint64(4), uint64(up - 1))
-    stride = uint64(across + 1)
-    first = uint64(pack.patches[face, mip, 0]) + low * stride + left
-    return first, stride, column - (left << uint64(4)), row - (low << uint64(4))
+    eye = four(views, view, 0)[3], four(views, view, 4)[3], four(views, view, 8)[3]
+    height = clamp(applied(four(pack.planes, face, 0), eye), float32(1e-6), float32(1e9))
+    area = four(views, view, 12)[3] * depth * depth * depth / height
+    # Adding what √2 lacks of 2 carries into the exponent, which is then the rounded logarithm.
+    rounded = bits_of(clamp(area, float32(1), float32(2 ** (MIPS - 1)))) + ROOT_TWO_TO_TWO >> 23
+    return u, v, face * MIPS + rounded - 127
 
 
 @shared
-def mix_texels(pack: Any, level: int, found: tuple[int, int, int, int]) -> int:
-    """The spread colour between the texels from `find_texels`."""
-    first, stride = uint64(pack.texel_starts[level]) + uint64(found[0]), uint64(found[1])
-    right_share, high_share = uint64(found[2]), uint64(found[3])
-    left_share, low_share, texels, one = uint64(16) - right_share, uint64(16) - high_share, pack.texels, uint64(1)
-    lower = _spread(texels[first]) * left_share + _spread(texels[first + one]) * right_share
-    upper = _spread(texels[first + stride]) * left_share + _spread(texels[first + stride + one]) * right_share
-    return (lower * low_share + upper * high_share + spread(128, 128, 128)) >> uint64(8) & uint64(CHANNELS)
+def find_texels(pack: Any, u: Any, v: Any, patch: Any) -> tuple[Any, Any, Any, Any]:
+    """The four texels around it: the first, the step to the next row, and the shares of the right and the upper ones
+    in sixteenths."""
+    first, extent = two(pack.patches, patch * 2, 0)
+    across, up = extent & 0xFFFF, extent >> 16
+    column, row = whole(u * real(16 * across) + float32(0.5)), whole(v * real(16 * up) + float32(0.5))
+    left, low = lesser(column >> 4, across - 1), lesser(row >> 4, up - 1)
+    return first + low * (across + 1) + left, across + 1, column - (left << 4), row - (low << 4)
+
+
+@shared
+def weigh_texels(texels: Any, first: Any, stride: Any, right: Any, high: Any) -> tuple[Any, Any]:
+    """256 times the colour between four texels: red and blue as two halves of one integer, and green."""
+    (a, b), (c, d) = two(texels, first, 0), two(texels, first, stride)
+    for_d = right * high
+    for_b, for_c = (right << 4) - for_d, (high << 4) - for_d
+    for_a = 256 - for_b - (high << 4)
+    outer = (a & OUTER) * for_a + (b & OUTER) * for_b + (c & OUTER) * for_c + (d & OUTER) * for_d
+    return outer, (a >> 8 & 0xFF) * for_a + (b >> 8 & 0xFF) * for_b + (c >> 8 & 0xFF) * for_c + (d >> 8 & 0xFF) * for_d
+
+
+@shared
+def mix_texels(texels: Any, first: Any, stride: Any, right: Any, high: Any) -> Any:
+    outer, green = weigh_texels(texels, first, stride, right, high)
+    return outer + 0x800080 >> 8 & OUTER | green + 0x80 & 0xFF00
 
 
 @shared
@@ -176,17 +195,19 @@ def is_lit(light: Any) -> bool:
 
 @shared
 def illuminate(pack: Any, face: int, view: Any, colour: int) -> int:
-    facing = pack.planes[face, 0] * view[3, 0] + pack.planes[face, 1] * view[3, 1] + pack.planes[face, 2] * view[3, 2]
+    """The `flat` look's optional light."""
+    facing = pack.planes[face, 0] * view[12] + pack.planes[face, 1] * view[13] + pack.planes[face, 2] * view[14]
     brightness = math.pow(AMBIENT + (1 - AMBIENT) * max(float64(facing), 0.0), 1 / 2.2)
-    return colour * uint64(256 * brightness) >> uint64(8) & uint64(CHANNELS)
+    return unspread(spread(colour) * uint64(256 * brightness), 8)
 
 
 @shared
 def describe_view(view: Any, camera_from_object: Any, light: Any, focal: float, texel_size: float) -> None:
-    """Rows 0 to 2 take (x z, y z, z) into the object's frame. Row 3 is the light there, then the scale of the mips."""
+    """Four rows of four. Three take (x z, y z, z) into the object's frame. The last is the light there, then the scale
+    of the mips."""
     m = camera_from_object
     eye, towards_light = eye_in_object(m), rotate_back(m, light[0], light[1], light[2])
     for axis in range(3):
-        view[axis, 0], view[axis, 1], view[axis, 2] = m[0, axis] / focal, m[1, axis] / focal, m[2, axis]
-        view[axis, 3], view[3, axis] = eye[axis], towards_light[axis]
-    view[3, 3] = 1 / (focal * texel_size * TEXELS_PER_PIXEL) ** 2
+        view[4 * axis], view[4 * axis + 1], view[4 * axis + 2] = m[0, axis] / focal, m[1, axis] / focal, m[2, axis]
+        view[4 * axis + 3], view[12 + axis] = eye[axis], towards_light[axis]
+    view[15] = 1 / (focal * texel_size * TEXELS_PER_PIXEL) ** 2
