@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from permanence.geometry.room import Room
+
 EMPTY = -1
 AMBIENT = 0.35  # the share of light that comes from everywhere, where a scene has a directional light
 
@@ -16,6 +18,7 @@ class Scene:
     background: tuple[int, int, int] = (0, 0, 0)
     table_yaw: float | None = None  # None: no table
     light: np.ndarray | None = None  # (3,) unit vector towards the light; None: evenly lit
+    room: Room | None = None  # if given, it takes the place of those three
 
     def frames(self, index: slice | list[int] | np.ndarray) -> "Scene":
         return replace(self, object_pose=self.object_pose[index], camera_pose=self.camera_pose[index])

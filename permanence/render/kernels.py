@@ -18,16 +18,17 @@ from permanence.render.cover import (
 )
 from permanence.render.lane_memory import load, store
 from permanence.render.lanes import WIDTH, which
+from permanence.render.room.kernels import light_fragments, paint_backdrop
 from permanence.render.shading import FACE_BITS, FACE_MASK
 
-WHITE = 0xFFFFFF
+UNTEXTURED = 0xC8C8C8
 
 
 @tight_kernel
 def _find_colours(pack: Any, fragments: Any, start: int, stop: int) -> None:
     """In short passes, so that the processor can wait for many texels at once."""
     if not len(pack.texels):
-        fragments.colour[start:stop] = WHITE
+        fragments.colour[start:stop] = UNTEXTURED
         return
     u, v, stride, shares = fragments.u, fragments.v, fragments.stride, fragments.shares
     for at in range(start, stop, EIGHT):
@@ -60,10 +61,13 @@ def _illuminate(pack: Any, fragments: Any, start: int, stop: int) -> None:
 
 @tight_kernel
 def draw_frames(
-    pack: Any, memory: Any, items: Any, poses: Any, focal: float, windows: Any, lights: Any, backdrop: int, out: Any
+    pack: Any, memory: Any, items: Any, poses: Any, focal: float, windows: Any, setting: Any, room: Any, out: Any
 ) -> None:
-    """Draws all of each frame's window, whose columns start at a block. Instances past `out`'s slots are scenery."""
-    (canvas, fragments, band), slots = memory, out[4].shape[1]
+    """Draws all of each frame's window, whose columns start at a block. Instances past `out`'s slots are scenery.
+
+    `setting` is the lights and the backdrop's colour, which count where `room` is None.
+    """
+    (canvas, fragments, band), (lights, backdrop), slots = memory, setting, out[4].shape[1]
     for frame in range(len(poses)):
         window = windows[frame]
         list_faces(pack, canvas, items, poses[frame], focal, window)
@@ -77,10 +81,15 @@ def draw_frames(
             blocks, outline, shares, end = resolve.list_fragments(canvas, fragments, band, uint64(top), span, slots)
             for start, stop in ((uint64(0), blocks * EIGHT), (uint64(len(band.colour)), end)):
                 _find_colours(pack, fragments, start, stop)
-                if shading.is_lit(lights[frame]):
+                if room is not None:
+                    light_fragments(pack, room, fragments, frame, top, start, stop)
+                elif shading.is_lit(lights[frame]):
                     _illuminate(pack, fragments, start, stop)
-            for place in range(0, len(band.colour), WIDTH):
-                store(band.colour, place, backdrop)
+            if room is not None:
+                paint_backdrop(room, canvas, band, frame, top, window)
+            else:
+                for place in range(0, len(band.colour), WIDTH):
+                    store(band.colour, place, backdrop)
             resolve.blend(fragments, band, blocks, outline, shares)
             resolve.count_pixels(band, blocks, out[4][frame], out[5][frame])
             resolve.write_band(band, frame, top, window, out)

@@ -1,4 +1,4 @@
-"""Between lanes and contiguous arrays of 32-bit numbers. An index counts through the whole array, and is not checked."""
+"""Between lanes and contiguous arrays of 32-bit numbers. An index counts through the whole array, unchecked."""
 
 from typing import Any
 
@@ -34,11 +34,11 @@ def _transpose(context: Any, builder: Any, kind: Any, array: Any, starts: list[A
     if count == 2:
         pairs = [tuple(joined(joined(*runs[at : at + 2]), joined(*runs[at + 4 : at + 6])) for at in (0, 2))]
     else:
-        rows = [joined(runs[at], runs[at + 4]) for at in range(4)]
+        a, b, c, d = (joined(runs[at], runs[at + 4]) for at in range(4))
         halves = ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
-        pairs = [(_shuffle(builder, *rows[:2], order), _shuffle(builder, *rows[2:], order)) for order in halves]
+        pairs = [(_shuffle(builder, a, b, order), _shuffle(builder, c, d, order)) for order in halves]
     orders = ([0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15])
-    return cgutils.pack_array(builder, [_shuffle(builder, *pair, order) for pair in pairs for order in orders])
+    return cgutils.pack_array(builder, [_shuffle(builder, x, y, order) for x, y in pairs for order in orders])
 
 
 def _each(builder: Any, indices: Any) -> list[Any]:
@@ -87,7 +87,8 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     kind = common(array.dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *values, kind.vector), align=4, typ=kind.vector)
+        pointer = _pointer(context, builder, array, values[0], values[1], kind.vector)
+        return builder.load(pointer, align=4, typ=kind.vector)
 
     return kind(array, types.intp), generate
 

@@ -1,6 +1,6 @@
 """Eight numbers in one register, with Python's operators.
 
-The functions here take plain numbers too. So one source shades eight pixels at a time on the CPU, and one pixel a thread
+The functions here take plain numbers too. So one source shades eight pixels at a time on the CPU, and one a thread
 on a GPU. LLVM maps the vectors to whatever the processor has. Nothing is fused or reordered, so all give the same bits.
 """
 

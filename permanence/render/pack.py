@@ -11,6 +11,7 @@ from permanence.errors import PermanenceError
 from permanence.geometry.poses import invert
 from permanence.geometry.scene import Scene
 from permanence.render.frames import table_pose
+from permanence.render.room.normals import smooth_normals
 from permanence.render.shading import SAMPLE_X, SAMPLE_Y
 
 
@@ -26,6 +27,7 @@ class MeshPack(NamedTuple):
     charts: np.ndarray  # (F, 8): two affine functions
     patches: np.ndarray  # (F × MIPS × 2,): the first texel, then intervals across and up as halves of one integer
     texels: np.ndarray
+    normals: np.ndarray  # (F, 12) three affine functions, or none unless they were asked for
 
 
 class Instances(NamedTuple):
@@ -35,7 +37,7 @@ class Instances(NamedTuple):
     poses: np.ndarray  # (T, I, 4, 4) float32, camera from object
 
 
-def pack_level(level: Level) -> MeshPack:
+def pack_level(level: Level, smooth: bool = False) -> MeshPack:
     normals, _ = normals_and_areas(level.vertices.astype(float), level.faces)
     planes = np.column_stack([normals, -(normals * level.vertices[level.faces[:, 0]]).sum(axis=1)])
     first, across, up = np.moveaxis(level.patches, -1, 0)
@@ -49,6 +51,7 @@ def pack_level(level: Level) -> MeshPack:
         level.charts.reshape(-1, 8),
         np.stack([first, across | up << 16], axis=-1).ravel(),
         level.texels,
+        smooth_normals(level.vertices, level.faces) if smooth else np.zeros((0, 12), np.float32),
     )
 
 
@@ -64,7 +67,7 @@ def join_packs(levels: Sequence[MeshPack]) -> MeshPack:
 
 def pack_poses(assets: AssetSet, scene: Scene) -> Instances:
     items, poses = scene.object_id.astype(np.int64), scene.object_pose
-    if scene.table_yaw is not None:
+    if scene.table_yaw is not None and not scene.room:
         table = np.broadcast_to(table_pose(assets, scene.table_yaw), (len(poses), 1, 4, 4))
         items, poses = np.append(items, len(assets.objects)), np.concatenate([poses, table], axis=1)
     return Instances(items, (invert(scene.camera_pose)[:, None] @ poses).astype(np.float32, order="C"))
@@ -76,7 +79,9 @@ def pack_colour(colour: Sequence[int]) -> int:
 
 def pack_lights(scene: Scene) -> np.ndarray:
     """(T, 3) towards the light, in each camera's frame. Zeros mean evenly lit."""
-    return ((np.zeros(3) if scene.light is None else scene.light) @ scene.camera_pose[:, :3, :3]).astype(np.float32)
+    return ((np.zeros(3) if scene.light is None or scene.room else scene.light) @ scene.camera_pose[:, :3, :3]).astype(
+        np.float32
+    )
 
 
 def sample_offsets(shape: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:

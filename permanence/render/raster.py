@@ -1,6 +1,7 @@
 """The default renderer: our own rasteriser, on the CPU."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,14 +14,26 @@ from permanence.render.frames import Frames
 from permanence.render.lanes import WIDTH
 from permanence.render.pack import Instances, pack_colour, pack_lights, pack_poses
 from permanence.render.resolve import make_memory
+from permanence.render.room.pack import RoomPack
+from permanence.render.room.packer import RoomPacker
 from permanence.render.shelf import Shelf
+
+FAINT_SHADOW_GAIN = 30
+
+
+class _Packed(NamedTuple):
+    """It holds until the next scene is packed, which may change the meshes at hand."""
+
+    scene: Scene
+    instances: Instances
+    room: RoomPack | None
 
 
 class RasterRenderer:
     def __init__(self, assets: AssetSet, camera: Pinhole, textured: bool = True) -> None:
-        """Without `textured`, only `coverage` may be called."""
+        """Without `textured`, every object is grey."""
         self.assets, self.shape, self._focal = assets, camera.shape, np.float32(camera.focal)
-        self._shelf = Shelf(assets, camera.focal, textured)
+        self._shelf, self._rooms = Shelf(assets, camera.focal, textured), RoomPacker(assets, camera)
         self._pack = self._shelf.pack
         self._canvas = make_canvas(self._pack, camera.shape)
         self._memory = make_memory(self._canvas)
@@ -28,19 +41,20 @@ class RasterRenderer:
     def draw(self, scene: Scene) -> Frames:
         frames = Frames.unpainted(len(scene.camera_pose), self.shape, len(scene.object_id))
         windows = np.tile([0, self.shape[1], 0, self.shape[0]], (len(scene.camera_pose), 1))
-        self._draw(scene, self._instances(scene), windows, frames)
+        self._draw(self._packed(scene), windows, frames)
         return frames
 
     def redraw(self, edited: Scene, slot: int, scene: Scene, frames: Frames) -> tuple[np.ndarray, np.ndarray]:
+        if scene.room and max(scene.object_id[slot], edited.object_id[slot]) >= len(self.assets.pool):
+            drawn = self.draw(edited)  # a container decides whether others cast shadows
+            return drawn.rgb, drawn.segmentation
         windows = self._no_windows(scene)
         for version in (scene, edited):
-            self._widen(windows, slot, instances := self._instances(version))
-        windows[:, 0] -= windows[:, 0] % WIDTH
-        windows[:, 1] = np.minimum(windows[:, 1] + -windows[:, 1] % WIDTH, self.shape[1])
-        unwanted, counts = np.zeros((0, *self.shape), np.uint16), np.zeros_like(frames.visible_pixels)
-        out = Frames(frames.rgb.copy(), unwanted, frames.segmentation.copy(), unwanted, counts, counts)
-        self._draw(edited, instances, windows, out)
-        return out.rgb, out.segmentation
+            packed = self._packed(version)
+            self._widen(windows, slot, packed.instances)
+            if packed.room:
+                _include(windows, packed.room.casters.boxes[:, slot])
+        return self._repaint(packed, windows, frames.rgb.copy(), frames.segmentation.copy())
 
     def coverage(self, scene: Scene, slot: int) -> np.ndarray:
         """(T, 3): the slot's visible pixels, amodal pixels and visible antialiasing samples. Nothing is shaded."""
@@ -50,13 +64,44 @@ class RasterRenderer:
         kernels.count_coverage(self._pack, self._canvas, *instances, self._focal, windows, slot, counts)
         return counts
 
-    def _draw(self, scene: Scene, instances: Instances, windows: np.ndarray, out: Frames) -> None:
+    def shadow_shows(self, scene: Scene, slot: int) -> np.ndarray:
+        """(T,): whether the slot's object darkens anything in sight, however faintly, beyond what others do."""
+        packed, count = self._packed(scene), len(scene.camera_pose)
+        assert packed.room
+        casters, pictures = packed.room.casters, []
+        _include(windows := self._no_windows(scene), casters.boxes[:, slot])
+        if not casters.boxes[:, slot].any():
+            return np.zeros(count, bool)
+        packed.instances.items[slot] = EMPTY
+        for gain in (FAINT_SHADOW_GAIN, 0):
+            casters.strengths[:, slot, 1:] *= gain
+            blank = np.zeros((count, *self.shape, 3), np.uint8), np.empty((count, *self.shape), np.uint8)
+            pictures.append(self._repaint(packed, windows, *blank)[0])
+        return (pictures[0] != pictures[1]).reshape(count, -1).any(axis=1)
+
+    def _repaint(
+        self, packed: _Packed, windows: np.ndarray, rgb: np.ndarray, segmentation: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        windows[:, 0] -= windows[:, 0] % WIDTH
+        windows[:, 1] = np.minimum(windows[:, 1] + -windows[:, 1] % WIDTH, self.shape[1])
+        unwanted = np.zeros((0, *self.shape), np.uint16)
+        counts = np.zeros((len(windows), len(packed.scene.object_id)), np.int32)
+        self._draw(packed, windows, Frames(rgb, unwanted, segmentation, unwanted, counts, counts))
+        return rgb, segmentation
+
+    def _draw(self, packed: _Packed, windows: np.ndarray, out: Frames) -> None:
         memory, arrays = (self._canvas, *self._memory), tuple(vars(out).values())
-        lights, backdrop = pack_lights(scene), pack_colour(scene.background)
-        kernels.draw_frames(self._pack, memory, *instances, self._focal, windows, lights, backdrop, arrays)
+        setting = pack_lights(packed.scene), pack_colour(packed.scene.background)
+        kernels.draw_frames(self._pack, memory, *packed.instances, self._focal, windows, setting, packed.room, arrays)
+
+    def _packed(self, scene: Scene) -> _Packed:
+        if not scene.room:
+            return _Packed(scene, self._instances(scene), None)
+        self._shelf = self._shelf.smoothed()
+        instances = self._instances(scene)
+        return _Packed(scene, instances, self._rooms.pack(scene, self._pack, instances.items.tolist()))
 
     def _instances(self, scene: Scene) -> Instances:
-        """They hold until the next call, which may change the pack."""
         items, poses = pack_poses(self.assets, scene)
         places = self._shelf.places(items, poses)
         if self._pack is not self._shelf.pack:
@@ -73,3 +118,9 @@ class RasterRenderer:
         """In each frame, to the box of pixels that the slot's object can touch."""
         if (item := instances.items[slot]) != EMPTY:
             kernels.bound_object(self._pack, self._canvas, item, instances.poses, slot, self._focal, windows)
+
+
+def _include(windows: np.ndarray, boxes: np.ndarray) -> None:
+    some = boxes[:, 0] < boxes[:, 1]
+    windows[some, ::2] = np.minimum(windows[some, ::2], boxes[some, ::2])
+    windows[some, 1::2] = np.maximum(windows[some, 1::2], boxes[some, 1::2])

@@ -15,7 +15,8 @@ UNNEEDED = pack_level(Level.bare(np.zeros((0, 3), np.float32), np.zeros((0, 3), 
 
 
 class Shelf:
-    def __init__(self, assets: AssetSet, focal: float, textured: bool = True) -> None:
+    def __init__(self, assets: AssetSet, focal: float, textured: bool = True, smooth: bool = False) -> None:
+        self._assets, self._smooth = assets, smooth
         self._objects = [item for item in (*assets.objects, assets.table) if item]
         self._focal, self._textured, self._whole = focal, textured, not assets.is_large
         self._kept, self._bytes = OrderedDict[tuple[int, int], MeshPack](), 0
@@ -23,6 +24,10 @@ class Shelf:
         self._packed: dict[int, bool] = {}  # by object id, whether its close level is in the pack
         self._repacks, self._all_far, self._far_enough = 0, UNNEEDED, np.inf
         self._repack(dict.fromkeys(range(len(self._objects)), True) if self._whole else {0: False})
+
+    def smoothed(self) -> "Shelf":
+        """One whose meshes have smooth normals, which only a room needs."""
+        return self if self._smooth else Shelf(self._assets, self._focal, self._textured, smooth=True)
 
     def places(self, items: np.ndarray, poses: np.ndarray) -> np.ndarray:
         """Where these objects are in `pack`, which may be a new one. `poses` are (..., 4, 4), camera from object."""
@@ -63,7 +68,7 @@ class Shelf:
         if (key := (item, index)) in self._kept:
             self._kept.move_to_end(key)
             return self._kept[key]
-        level = pack_level(self._objects[item].level(index, self._textured))
+        level = pack_level(self._objects[item].level(index, self._textured), self._smooth)
         if not self._whole:
             self._kept[key] = level
             self._bytes += _size(level)

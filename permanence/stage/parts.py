@@ -138,3 +138,5 @@ class Scenery(Settings):
     table: bool = False
     light: bool = False
     noise: float = Field(0, ge=0, le=0.5)  # the sensor's standard deviation, of a range of 1
+    blur: float = Field(0, ge=0, le=1)  # the share of the time since the last frame that the shutter is open
+    textures: str = ""  # a folder of images for the room's table, floor and walls

@@ -3,7 +3,9 @@
 Each check returns the name of the rule that fails, or None.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +22,7 @@ VISIBILITY_MARGIN = 0.05
 PIXEL_MARGIN = 1.08
 # A hidden target must stay hidden when nudged by the gap between the probe's samples, so no finer image finds it.
 NUDGES = 0.003 * np.array([[1, 1, 0], [1, -1, 0], [-1, 1, 0], [-1, -1, 0]])
+SHADOW_PROBE_SIZE, SHADOW_FRAME_STEP, SHADOW_NUDGES = 192, 4, (-0.003, 0.003)
 MOSTLY_HIDDEN = 0.25
 TWIN_FIRST_FRAME_SHARE = 0.5  # of the episode's thresholds: a twin may be smaller, but must have been seen
 _ANGLES = np.arange(12) * np.pi / 12
@@ -32,6 +35,10 @@ class Judge:
         self._probe = RasterRenderer(replace(assets, table=None), suite.pinhole(PROBE_SIZE), textured=False)
         self._solids = Solids(surface_points(assets)) if suite.script else None
 
+    @cached_property
+    def _shadow_probe(self) -> RasterRenderer:
+        return RasterRenderer(replace(self.assets, table=None), self.suite.pinhole(SHADOW_PROBE_SIZE), textured=False)
+
     def episode(self, scenario: Scenario) -> str | None:
         return (
             self._occlusion(scenario)
@@ -40,6 +47,7 @@ class Judge:
             or self.touching(scenario)
             or self._hidden_with_margin(scenario)
             or self._others_hidden(scenario)
+            or self._shadow_hidden(scenario)
         )
 
     def twin(self, scenario: Scenario) -> str | None:
@@ -49,6 +57,7 @@ class Judge:
             or self.touching(scenario)
             or self._seen(scenario, [0], TWIN_FIRST_FRAME_SHARE)
             or self._hidden_with_margin(scenario)
+            or self._shadow_hidden(scenario)
         )
 
     def performance(self, scenario: Scenario) -> str | None:
@@ -63,12 +72,16 @@ class Judge:
                 return "the script (the objects must be hidden while their containers swap)"
         if self._solids.first_fault(scenario.scene):
             return "the script (nothing may pass through anything: see containers.spacing, and each step's height)"
+        for slot in range(len(scenario.performance.starts)):
+            if failure := self._shadow_hidden(replace(scenario, roles={TARGET: slot}), swaps):
+                return failure
         return None
 
     def departure(self, scenario: Scenario) -> str | None:
         if self._coverage(scenario, slice(self.suite.key_frame, None))[:, 2].any():
             return "motion.speed (the target must be out of sight for good by the last context frame)"
-        return self.touching(scenario) or self._hidden_with_margin(scenario)
+        later = range(self.suite.context, self.suite.frames, 2)
+        return self.touching(scenario) or self._hidden_with_margin(scenario) or self._shadow_hidden(scenario, later)
 
     def touching(self, scenario: Scenario) -> str | None:
         """Two objects are apart when some vertical plane passes between them with room to spare."""
@@ -109,6 +122,20 @@ class Judge:
                 nudged.object_pose[:, scenario.target, :3, 3] += steps[..., 0]
                 if self._probe.coverage(nudged, scenario.target)[:, 2].any():
                     return "rules.last_context_visibility (the target must be hidden with a margin)"
+        return None
+
+    def _shadow_hidden(self, scenario: Scenario, also: Iterable[int] = ()) -> str | None:
+        if not (self.suite.hides and scenario.scene.room):
+            return None
+        last = self.suite.context - 1
+        others = sorted({*range(self.suite.key_frame, last, SHADOW_FRAME_STEP), *also} - {last})
+        for frames in ([last], others):
+            if frames:
+                nudged = scenario.scene.frames(np.repeat(frames, len(SHADOW_NUDGES)))
+                sideways = nudged.camera_pose[:, :3, 0] * np.tile(SHADOW_NUDGES, len(frames))[:, None]
+                nudged.object_pose[:, scenario.target, :3, 3] += sideways
+                if self._shadow_probe.shadow_shows(nudged, scenario.target).any():
+                    return "--look room (the target's shadow must be hidden along with it)"
         return None
 
     def _seen(self, scenario: Scenario, frames: list[int], share: float) -> str | None:

@@ -13,6 +13,7 @@ from permanence.geometry.scene import Scene
 from permanence.splits import SPLITS
 from permanence.stage.cameras import draw_camera_path
 from permanence.stage.layouts import ROLES, Placer
+from permanence.stage.rooms import bare_room, furnished
 from permanence.stage.rules import Judge
 from permanence.stage.scenario import Scenario
 from permanence.stage.suite import Suite
@@ -48,7 +49,7 @@ class Stager:
         # Looks have their own stream, so that scenery moves no object. Twins draw last, so that they are optional.
         rng, looks = (np.random.default_rng([stream, SPLITS.index(self.split), index, self.seed]) for stream in (1, 2))
         target, failures = self.targets[rng.integers(len(self.targets))], Counter[str]()
-        while (scenario := self._attempt(target, rng, failures)) is None:
+        while (scenario := self._attempt(target, rng, looks, failures)) is None:
             if failures.total() * self.suite.motion_kind.cost >= MAX_TRIES:
                 raise unmet(self.suite, failures)
             if self._unsurveyed and not failures.total() % max(TRIES_UNSURVEYED // self.suite.motion_kind.cost, 1):
@@ -60,11 +61,16 @@ class Stager:
             others = {kind: twin_kinds()[kind].find(scenario, self._judge, rng) for kind in others}
         return self._dress(scenario, others, looks)
 
-    def _attempt(self, target: int, rng: np.random.Generator, failures: Counter[str]) -> Scenario | None:
+    def _attempt(
+        self, target: int, rng: np.random.Generator, looks: np.random.Generator, failures: Counter[str]
+    ) -> Scenario | None:
         suite = self.suite
         cameras, cast = draw_camera_path(suite, rng), self._placer.cast(target, rng)
         poses = self._placer.place(cast, cameras[suite.key_frame, :3, 3], rng)
-        standing = Scenario(Scene(cast, np.broadcast_to(poses, (suite.frames, *poses.shape)), cameras), ROLES)
+        room = bare_room(cameras[suite.context - 1], looks) if self.look == "room" else None
+        standing = Scenario(
+            Scene(cast, np.broadcast_to(poses, (suite.frames, *poses.shape)), cameras, room=room), ROLES
+        )
         outcome = suite.motion_kind.act(standing, self._judge, rng)
         if isinstance(outcome, str):
             failures[outcome] += 1
@@ -75,9 +81,9 @@ class Stager:
         """Those that can be the target, and why tries failed. Drawing evenly among them favours no small ones."""
         targets, failures = [], Counter[str]()
         for target in candidates:
-            rng, successes = np.random.default_rng([0, target]), 0
+            rng, looks, successes = np.random.default_rng([0, target]), np.random.default_rng([3, target]), 0
             for _ in range(SURVEY_TRIES // self.suite.motion_kind.cost):
-                successes += self._attempt(target, rng, failures) is not None
+                successes += self._attempt(target, rng, looks, failures) is not None
                 if successes == SURVEY_SUCCESSES:
                     targets.append(target)
                     break
@@ -95,6 +101,7 @@ class Stager:
         table_yaw, azimuth = rng.random(2) * 2 * math.pi
         elevation, order = rng.uniform(*LIGHT_ELEVATION), rng.permutation(len(scenario.scene.object_id))
         light = np.array([math.cos(azimuth), math.sin(azimuth), math.tan(elevation)]) * math.cos(elevation)
+        room = scenario.scene.room and furnished(scenario.scene, self.suite, self.assets, rng)
 
         def dressed(bare: Scene) -> Scene:
             return replace(
@@ -102,8 +109,9 @@ class Stager:
                 object_id=bare.object_id[order],
                 object_pose=bare.object_pose[:, order],
                 background=(red, green, blue),
-                table_yaw=table_yaw if self.suite.scenery.table else None,
-                light=light if self.suite.scenery.light else None,
+                table_yaw=table_yaw if self.suite.scenery.table and not room else None,
+                light=light if self.suite.scenery.light and not room else None,
+                room=room,
             )
 
         others = {kind: dressed(twin.scene) if twin else None for kind, twin in twins.items()}

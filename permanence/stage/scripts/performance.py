@@ -41,7 +41,7 @@ class Performance:
         ]
         tracks += [container_track(suite, assets.objects[i], layer, scale, times) for layer, i in enumerate(layers)]
         starts = tuple(rng.permutation(suite.containers.count)[: len(cast)].tolist())
-        in_place = Scene(np.append(cast, layers), np.stack(tracks, axis=1), cameras)
+        in_place = Scene(np.append(cast, layers), np.stack(tracks, axis=1), cameras, room=standing.room)
         return cls(suite, scale, in_place, starts, draw_route(suite, rng))
 
     def scenario(self, **changes: Any) -> Scenario:
@@ -63,4 +63,4 @@ class Performance:
             to_camera = local.camera_pose[suite.key_frame, :2, 3] - spots[:, :objects, :2]
             yaws[:, :objects] = np.arctan2(to_camera[..., 1], to_camera[..., 0])
         poses = pose(yaw_rotation(yaws), spots) @ local.object_pose[:, slots]
-        return Scene(local.object_id[slots], poses, local.camera_pose)
+        return replace(local, object_id=local.object_id[slots], object_pose=poses)

@@ -1,0 +1,72 @@
+"""The room's part in drawing a band on the CPU."""
+
+from typing import Any
+
+from numba import float32, uint64
+
+from permanence.compiling import tight_kernel
+from permanence.render.cover import EIGHT, LANE_NUMBERS
+from permanence.render.lane_memory import load, store
+from permanence.render.lanes import WIDTH, shared, where, which
+from permanence.render.room import shading
+from permanence.render.room.pack import PANELS
+from permanence.render.shading import FACE_BITS, FACE_MASK
+
+
+@shared
+def _casting_into(boxes: Any, left: int, right: int, top: int, bottom: int) -> int:
+    slots = 0
+    for slot in range(len(boxes)):
+        box = boxes[slot]
+        slots |= ((box[0] < right) & (left < box[1]) & (box[2] < bottom) & (top < box[3])) << slot
+    return slots
+
+
+@shared
+def _panels_along(lines: Any, left: float, right: float, y: float) -> int:
+    panels = 0
+    for panel in range(PANELS):
+        reaches = True
+        for edge in range(0, 12, 3):
+            ends = shading.at_pixel(lines[panel], edge, left, y), shading.at_pixel(lines[panel], edge, right, y)
+            reaches &= max(ends) > float32(-0.6)
+        panels |= reaches << panel
+    return panels
+
+
+@tight_kernel
+def paint_backdrop(room: Any, canvas: Any, band: Any, frame: int, top: int, window: Any) -> None:
+    """Wherever no object fills a whole block."""
+    stride, sample_x = len(band.colour) // WIDTH, canvas.sample_x
+    for row in range(max(top, window[2]), min(top + WIDTH, window[3])):
+        y = canvas.sample_y[row, 0]
+        panels = _panels_along(room.lines[frame], sample_x[0, 0], sample_x[-1, 0], y)
+        in_row = _casting_into(room.casters.boxes[frame], window[0], window[1], row, row + 1)
+        for left in range(window[0], window[1], WIDTH):
+            place = (row - top) * stride + left
+            if which(load(band.filled, place) == 0):
+                slots = _casting_into(room.casters.boxes[frame], left, left + WIDTH, row, row + 1) if in_row else 0
+                x = load(LANE_NUMBERS, 0) + sample_x[uint64(left), 0]
+                colour, depth = shading.backdrop(room, uint64(frame), panels, slots, x, y)
+                store(band.colour, place, colour)
+                store(band.depth, place, load(band.depth, place) + where(load(band.depth, place) > 0, 0, depth))
+
+
+@tight_kernel
+def light_fragments(pack: Any, room: Any, fragments: Any, frame: int, top: int, start: int, stop: int) -> None:
+    boxes, views = room.casters.boxes[frame], fragments.views
+    slots, first_turn = _casting_into(boxes, 0, 1 << 30, top, top + WIDTH), frame * (len(room.turns) // len(room.rays))
+    for at in range(start, stop, EIGHT):
+        owner, colour, instance = (
+            load(fragments.owner, at),
+            load(fragments.colour, at),
+            fragments.owner[at] >> FACE_BITS,
+        )
+        face, each = owner & FACE_MASK, owner >> FACE_BITS
+        pixel = load(fragments.x, at), load(fragments.y, at), load(fragments.nearness, at)
+        if which(each != instance):
+            colour = shading.lit(pack, room, uint64(frame), slots, views, each, first_turn + each, face, pixel, colour)
+        else:
+            view, turn = uint64(instance), uint64(first_turn + instance)
+            colour = shading.lit(pack, room, uint64(frame), slots, views, view, turn, face, pixel, colour)
+        store(fragments.colour, at, colour)
