@@ -29,7 +29,7 @@ def bare_room(world_from_camera: np.ndarray, rng: np.random.Generator) -> Room:
 
 
 def furnished(scene: Scene, suite: Suite, assets: AssetSet, rng: np.random.Generator) -> Room:
-    """One room for an episode and its twins. Its size goes by the camera, and grows only for an object that needs it."""
+    """One room for an episode and its twins. Its size goes by the camera, and grows only if an object needs it."""
     bare, yaw = scene.room, rng.uniform(0, 2 * math.pi)
     assert bare
     cameras = scene.camera_pose[:, :3, 3] @ yaw_rotation(yaw)

@@ -45,7 +45,7 @@ class Furnishings:
         self.sheets = np.array([(*self.textures.sheet(panel.finish), 1) for panel in panels], np.int32)
         self.sheets[0, 2] = GROUND_TAPS
         # A repeat is added, which keeps the coordinates positive.
-        self.texel_maps = (repeats + [[1], [0]]) * np.column_stack([[SIDE] * PANELS, self.sheets[:, 1]])[:, None]
+        self.texel_maps = np.add(repeats, [[1], [0]]) * np.column_stack([[SIDE] * PANELS, self.sheets[:, 1]])[:, None]
         self.lights = np.hstack([ambient, direct, encoded(ambient + direct)]).astype(np.float32)
         self.lighting = np.array([*room.light, *room.key, *room.sky, *room.fill], np.float32)
 

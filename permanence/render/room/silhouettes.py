@@ -24,7 +24,7 @@ class Silhouette(NamedTuple):
 
 
 def from_light(points: np.ndarray, faces: np.ndarray, axes: np.ndarray) -> Silhouette:
-    """Red is a sharp outline, green a soft one, and blue the depth of the lit surface. The light shines along axis 2."""
+    """Red is a sharp outline, green a soft one, and blue the lit surface's depth. The light shines along axis 2."""
     depths, rows, depth = _project(points, faces, axes, 2 * SOFT + 1, MOST_TEXELS)
     return Silhouette(_sun_texels(depths, 255 / depth), rows, depth)
 

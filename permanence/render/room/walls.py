@@ -1,6 +1,7 @@
 """Generated pictures of whole walls, with what hangs on them, as (256, 512, 3) floats. Row 0 is at the floor."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -88,7 +89,7 @@ def _cupboards(wall: _Wall, left: float, right: float) -> None:
     colour, edges = wall.choose([WHITE, (150, 164, 160), *WOODS]), np.linspace(left, right, 4)
     for low, high, handle in ((0.08, 0.88, 0.68), (1.45, 2.2, 1.52)):
         wall.mount(left, right, low, high, 0.8 * colour)
-        for start, stop in zip(edges[:-1], edges[1:], strict=True):
+        for start, stop in pairwise(edges):
             wall.mount(start + 0.02, stop - 0.02, low + 0.02, high - 0.02, colour)
             wall.area(stop - 0.08, stop - 0.06, handle, handle + 0.12)[:] = (96, 96, 98)
     wall.mount(left - 0.02, right + 0.02, 0.88, 0.92, (84, 80, 78))
