@@ -1,7 +1,7 @@
-"""The table of pretrained models, with the target hidden and seen through, beside the trick floor."""
+"""The table of pretrained models, hidden and seen through, beside the trick floor and our own."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -10,21 +10,37 @@ from permanence.cli import options
 from permanence.cli.scoring import Suites, say_which_objects
 from permanence.console import notice
 from permanence.errors import unknown
+from permanence.stage.suite import CORE_SUITES
 
-# Each model's arguments and episodes. "cpu" fits about an hour of one core.
-PRESETS: dict[str, dict[str, tuple[dict[str, Any], int]]] = {
+EVERY_SUITE, FEW_SUITES = ("orbit", *CORE_SUITES), ("orbit", "shell")
+SIZE = 256
+
+
+class Run(NamedTuple):
+    arguments: dict[str, Any]
+    episodes: int  # of each suite
+    hidden: tuple[str, ...] = EVERY_SUITE
+    see_through: tuple[str, ...] = FEW_SUITES
+
+
+OWN_MODELS = ("open_map", "tracker", "scene_ccn")
+# "cpu" fits about two hours of one core.
+PRESETS = {
     "cpu": {
-        "dinov2": ({"size": 112}, 40),
-        "vjepa2": ({"size": 96, "frames": 8}, 32),
-        "vlm": ({"frames": 2}, 16),
-    },
-    "gpu": {"dinov2": ({}, 1000), "vjepa2": ({}, 1000), "vlm": ({}, 1000)},
+        "dinov2": Run({"size": 168}, 32),
+        "vjepa2": Run({"size": 96, "frames": 8}, 20),
+        "vlm": Run({"frames": 2}, 16, FEW_SUITES),
+    }
+    | dict.fromkeys(OWN_MODELS, Run({}, 40, see_through=())),
+    "gpu": dict.fromkeys(("dinov2", "vjepa2", "vlm"), Run({}, 1000, see_through=EVERY_SUITE))
+    | dict.fromkeys(OWN_MODELS, Run({}, 1000, see_through=())),
 }
-SIZES = {"cpu": 128, "gpu": 256}
 
 
 def pretrained(
-    model: Annotated[list[str] | None, typer.Option(help="Repeatable. Default: dinov2, vjepa2 and vlm.")] = None,
+    model: Annotated[
+        list[str] | None, typer.Option(help="Repeatable. Default: three pretrained, and our three.")
+    ] = None,
     suite: Suites = None,
     preset: Annotated[str, typer.Option(help="cpu, or gpu for each model's full size.")] = "cpu",
     episodes: Annotated[int | None, typer.Option(help="Of each suite. Default: the preset's.")] = None,
@@ -32,8 +48,9 @@ def pretrained(
     device: options.Device = None,
     out: Annotated[Path, typer.Option(help="Gets the results, table.md and report.html.")] = Path("results/pretrained"),
     force: options.Force = False,
+    look: options.Look = "room",
 ) -> None:
-    """Score the pretrained models on orbit and slide, unless --suite names others. Run again, it resumes."""
+    """Score the models at 256×256 on orbit and the core suites, or those of --suite. Run again, it resumes."""
     from permanence.benchmark.evaluate import evaluate
     from permanence.report.grouping import make_boards
     from permanence.report.page import write_report
@@ -46,16 +63,19 @@ def pretrained(
         raise unknown("pretrained model", name, PRESETS[preset])
     folders = []
     for name in model or PRESETS[preset]:
-        arguments, usual = PRESETS[preset][name]
-        for view in ("hidden", "see_through"):
-            folders.append(out / name / view)
+        planned = PRESETS[preset][name]
+        for view, usual in {"hidden": planned.hidden, "see_through": planned.see_through}.items():
+            if not usual:
+                continue
+            folders.append(out / look / name / view)
             evaluate(
                 name,
-                suite=suite or ["orbit", "slide"],
-                episodes=usual if episodes is None else episodes,
-                model_args=arguments,
+                suite=suite or list(usual),
+                episodes=planned.episodes if episodes is None else episodes,
+                model_args=planned.arguments,
                 assets=assets,
-                size=SIZES[preset],
+                size=SIZE,
+                look=look,
                 see_through=view == "see_through",
                 device=device,
                 out=folders[-1],

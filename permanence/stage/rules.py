@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from permanence.assets.objects import AssetSet
-from permanence.geometry.scene import EMPTY
+from permanence.geometry.scene import EMPTY, Scene
+from permanence.geometry.shutter import earlier
 from permanence.geometry.solids import Solids
 from permanence.render.raster import RasterRenderer
 from permanence.stage.scenario import TARGET, Scenario
@@ -117,8 +118,8 @@ class Judge:
         # A coarse pass first, since a long wait seldom fails in one frame only.
         for frames in (hidden[::8], hidden[hidden % 8 != hidden[0] % 8]):
             if len(frames):
-                nudged = scenario.scene.frames(frames.repeat(len(NUDGES)))
-                steps = nudged.camera_pose[:, :3, :3] @ np.tile(NUDGES, (len(frames), 1))[..., None]
+                nudged = self._instants(scenario.scene, frames, len(NUDGES))
+                steps = nudged.camera_pose[:, :3, :3] @ np.resize(NUDGES, (len(nudged.camera_pose), 3))[..., None]
                 nudged.object_pose[:, scenario.target, :3, 3] += steps[..., 0]
                 if self._probe.coverage(nudged, scenario.target)[:, 2].any():
                     return "rules.last_context_visibility (the target must be hidden with a margin)"
@@ -131,12 +132,24 @@ class Judge:
         others = sorted({*range(self.suite.key_frame, last, SHADOW_FRAME_STEP), *also} - {last})
         for frames in ([last], others):
             if frames:
-                nudged = scenario.scene.frames(np.repeat(frames, len(SHADOW_NUDGES)))
-                sideways = nudged.camera_pose[:, :3, 0] * np.tile(SHADOW_NUDGES, len(frames))[:, None]
+                nudged = self._instants(scenario.scene, frames, len(SHADOW_NUDGES))
+                sideways = nudged.camera_pose[:, :3, 0] * np.resize(SHADOW_NUDGES, len(nudged.camera_pose))[:, None]
                 nudged.object_pose[:, scenario.target, :3, 3] += sideways
                 if self._shadow_probe.shadow_shows(nudged, scenario.target).any():
                     return "--look room (the target's shadow must be hidden along with it)"
         return None
+
+    def _instants(self, scene: Scene, frames: list[int] | np.ndarray, copies: int) -> Scene:
+        """Those frames, each so many times in a row. With motion blur, the moments that their shutter opens follow."""
+        if shutter := self.suite.scenery.blur:
+            opening = earlier(scene, shutter)
+            frames = np.append(frames, np.add(frames, len(scene.camera_pose)))
+            scene = replace(
+                scene,
+                object_pose=np.concatenate([scene.object_pose, opening.object_pose]),
+                camera_pose=np.concatenate([scene.camera_pose, opening.camera_pose]),
+            )
+        return scene.frames(np.repeat(frames, copies))
 
     def _seen(self, scenario: Scenario, frames: list[int], share: float) -> str | None:
         rules = self.suite.rules

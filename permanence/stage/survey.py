@@ -24,7 +24,8 @@ def surveyed_targets(suite: Suite, assets: AssetSet, version: int, look: str = "
     if not assets.is_large or assets.generated or suite.objects.cast:
         return ()
     rules = suite.model_dump(exclude=IRRELEVANT, exclude_defaults=True)
-    name = fingerprint(version, rules, assets.fingerprint, *{look} - {"flat"})
+    later = [choice for choice in (look, suite.scenery.blur) if choice not in ("flat", 0)]
+    name = fingerprint(version, rules, assets.fingerprint, *later)
     if known := _recall(name):
         return known
     with FileLock(cache_folder("surveys") / f"{name}.lock"):

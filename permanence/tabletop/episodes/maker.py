@@ -7,6 +7,7 @@ import numpy as np
 
 from permanence.geometry.poses import actions_between
 from permanence.geometry.scene import Scene
+from permanence.geometry.shutter import EXPOSURES, earlier_exposures
 from permanence.render import make_renderer
 from permanence.render.frames import Frames
 from permanence.stage.stager import Staged
@@ -31,7 +32,8 @@ class EpisodeMaker:
         scene = staged.scene
         frames = self.renderer.draw(scene)
         noise = self._noise(staged, frames.rgb.shape)
-        episode = _arrays(scene, frames.rgb, frames.segmentation, noise) | {
+        rgb = self._blurred(scene, frames.rgb)
+        episode = _arrays(scene, rgb, frames.segmentation, noise) | {
             "episode_id": np.array(index, np.int64),
             "depth": frames.depth,
             "amodal": frames.amodal,
@@ -39,7 +41,7 @@ class EpisodeMaker:
             "action": actions_between(scene.camera_pose).astype(np.float32),
             "visibility": frames.visibility.astype(np.float32),
             "target": np.array(staged.target, np.int16),
-            "hidden_frames": np.array(self._hidden_frames(staged, frames), np.int16),
+            "hidden_frames": np.array(self._hidden_frames(staged, frames, rgb), np.int16),
         }
         for kind, twin in staged.twins.items():
             arrays = twin and _arrays(twin, *self._draw_twin(twin, scene, frames), noise)
@@ -71,16 +73,26 @@ class EpisodeMaker:
             covers |= set(np.unique(hidden.segmentation[hidden.amodal >> staged.target & 1 == 1]).tolist())
         for key, scene in scenes.items():
             bare = reduce(Scene.without, [label - 1 for label in covers - {0, staged.target + 1}], scene)
-            videos[key] = (
-                (opaque[key].astype(np.uint16) + _noisy(self.renderer.draw(bare).rgb, noise) + 1) // 2
-            ).astype(np.uint8)
+            videos[key] = ((opaque[key].astype(np.uint16) + _noisy(self._video(bare), noise) + 1) // 2).astype(np.uint8)
         return videos
 
     def _draw_twin(self, twin: Scene, scene: Scene, frames: Frames) -> tuple[np.ndarray, np.ndarray]:
         if len(changed := scene.changed_slots(twin)) == 1:
-            return self.renderer.redraw(twin, int(changed[0]), scene, frames)
+            rgb, segmentation = self.renderer.redraw(twin, int(changed[0]), scene, frames)
+            return self._blurred(twin, rgb), segmentation
         drawn = self.renderer.draw(twin)
-        return drawn.rgb, drawn.segmentation
+        return self._blurred(twin, drawn.rgb), drawn.segmentation
+
+    def _video(self, scene: Scene) -> np.ndarray:
+        return self._blurred(scene, self.renderer.draw(scene).rgb)
+
+    def _blurred(self, scene: Scene, sharp: np.ndarray) -> np.ndarray:
+        if not (exposures := earlier_exposures(scene, self.recipe.suite.scenery.blur)):
+            return sharp
+        light = np.square(sharp, dtype=np.float32)  # squares are close to linear light
+        for exposure in exposures:
+            light += np.square(self.renderer.draw(exposure).rgb, dtype=np.float32)
+        return np.rint(np.sqrt(light / EXPOSURES)).astype(np.uint8)
 
     def _noise(self, staged: Staged, shape: tuple[int, ...]) -> np.ndarray | None:
         deviation = 255 * self.recipe.suite.scenery.noise
@@ -93,16 +105,19 @@ class EpisodeMaker:
         seamless = not suite.hides or np.array_equal(rgb[suite.context - 1], twin[suite.context - 1])
         return seamless and not np.array_equal(rgb[suite.context :], twin[suite.context :])
 
-    def _hidden_frames(self, staged: Staged, frames: Frames) -> int:
-        """How many of the last context frames hold no trace of the target, not even in an antialiased edge."""
+    def _hidden_frames(self, staged: Staged, frames: Frames, rgb: np.ndarray) -> int:
+        """How many of the last context frames hold no trace of the target, not even its shadow or a blurred edge."""
         context = self.recipe.suite.context
         unseen = _trailing(frames.visible_pixels[:context, staged.target] == 0)
         if not unseen:
             return 0
         span = slice(context - unseen, context)
-        scene, drawn = staged.scene.frames(span), Frames(*(array[span] for array in vars(frames).values()))
-        without, _ = self.renderer.redraw(scene.without(staged.target), staged.target, scene, drawn)
-        return _trailing((without == drawn.rgb).reshape(unseen, -1).all(axis=1))
+        if self.recipe.suite.scenery.blur:
+            without = self._video(staged.scene.without(staged.target).frames(slice(context)))[span]
+        else:
+            scene, drawn = staged.scene.frames(span), Frames(*(array[span] for array in vars(frames).values()))
+            without, _ = self.renderer.redraw(scene.without(staged.target), staged.target, scene, drawn)
+        return _trailing((without == rgb[span]).reshape(unseen, -1).all(axis=1))
 
 
 def _trailing(flags: np.ndarray) -> int:

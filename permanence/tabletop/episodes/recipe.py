@@ -16,6 +16,7 @@ from permanence.files import fingerprint
 from permanence.geometry.camera import Pinhole
 from permanence.models.interface import DataInfo
 from permanence.render import RENDERERS
+from permanence.render.room.textures import identity_of
 from permanence.stage.scripts.props import surface_points, with_containers
 from permanence.stage.stager import Stager, fixed_cast, spare_objects
 from permanence.stage.suite import Suite, load_suite
@@ -43,6 +44,7 @@ class SceneRecipe(Recipe):
     targets: tuple[int, ...] = ()  # of a survey, if one was needed
     look: str = "flat"
     width: int | None = None  # None: square. `size` is the height
+    textures: str = ""  # what identifies the images of scenery.textures
 
     @property
     def camera(self) -> Pinhole:
@@ -63,6 +65,7 @@ class SceneRecipe(Recipe):
         settings = self.split, self.seed, self.size, self.renderer, self.twins
         later = {"see through": self.see_through, "flow": self.flow, f"{self.tracks} tracks": self.tracks}
         later |= {f"look {self.look}": self.look != "flat", f"{self.width} wide": bool(self.width)}
+        later |= {f"textures {self.textures}": bool(self.textures)}
         chosen = [name for name, value in later.items() if value]
         return fingerprint(GENERATOR_VERSION, suite, self.assets.fingerprint, settings, *chosen)
 
@@ -147,6 +150,9 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     for pixels in (size, size if width is None else width):
         limits.require_within("The image size", pixels, limits.MIN_IMAGE_SIZE, limits.MAX_IMAGE_SIZE)
     suite = suite or load_suite(spec.suite, spec.overrides)
+    if suite.scenery.textures and spec.look != "room":
+        raise PermanenceError("scenery.textures are those of a room. Add --look room.")
+    textures = suite.scenery.textures and identity_of(suite.scenery.textures)
     side: dict[str, Any] = {"split": spec.split, "seed": spec.seed, "hold_out": spec.hold_out}
     objects = load_assets(spec.assets, suite.objects.names, spec.unit, suite.scenery.table, **side)
     if spec.hold_out and len(objects.pool) < (needed := suite.objects.count[0]) and not suite.objects.cast:
@@ -163,4 +169,4 @@ def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:
     suite = suite.model_copy(update={"twins": possible})
     choices = spec.renderer, twins, spec.see_through, spec.flow, spec.tracks, spec.hold_out
     targets = surveyed_targets(suite, objects, GENERATOR_VERSION, spec.look)
-    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets, spec.look, width)
+    return SceneRecipe(suite, objects, spec.split, spec.seed, size, *choices, targets, spec.look, width, textures)
