@@ -15,8 +15,11 @@ from permanence.assets.surface import normals_and_areas
 from permanence.errors import PermanenceError
 from permanence.geometry.camera import NEAR_PLANE, Pinhole
 from permanence.geometry.poses import look_at
+from permanence.geometry.room import Room
 from permanence.geometry.scene import AMBIENT, EMPTY, Scene
 from permanence.render.frames import Frames, table_pose
+from permanence.render.room.panels import panels_of
+from permanence.render.room.textures import textures_of
 
 OPENCV_FROM_OPENGL = np.diag([1.0, -1, -1, 1])
 FAR_PLANE = 20.0
@@ -55,6 +58,7 @@ class PyrenderRenderer:
         aspect = self.shape[1] / self.shape[0]
         self._camera = self._pyrender.PerspectiveCamera(camera.field_of_view, NEAR_PLANE, FAR_PLANE, aspect)
         self._meshes: dict[str, Any] = {}
+        self._room: tuple[Room, Any] | None = None
 
     def draw(self, scene: Scene) -> Frames:
         return self._draw(scene, SUPERSAMPLING, amodal=True)
@@ -70,6 +74,7 @@ class PyrenderRenderer:
     def _draw(self, scene: Scene, supersampling: int, amodal: bool) -> Frames:
         flags = self._pyrender.RenderFlags
         stage, camera, nodes, labels = self._stage(scene)
+        lighting = flags.SHADOWS_DIRECTIONAL if scene.room else flags.FLAT if scene.light is None else flags.NONE
         out = Frames.blank(len(scene.camera_pose), self.shape, len(scene.object_id))
 
         def posed_frames(scale: int) -> Iterator[int]:
@@ -81,7 +86,7 @@ class PyrenderRenderer:
                 yield frame
 
         for frame in posed_frames(supersampling):
-            rgb = self._context.render(stage, flags.FLAT if scene.light is None else flags.NONE)[0]
+            rgb = self._context.render(stage, lighting)[0]
             out.rgb[frame] = cv2.resize(rgb, self.shape[::-1], interpolation=cv2.INTER_AREA)
         for frame in posed_frames(1):
             # Only this pass is not multisampled, so depth comes from it too.
@@ -105,13 +110,29 @@ class PyrenderRenderer:
             if item != EMPTY
         }
         labels = {node: ((slot + 1) * SLOT_COLOUR_STEP, 0, 0) for slot, node in nodes.items()}
+        # A node without a label would be skipped, and hide nothing.
+        if scene.room:
+            labels[stage.add(self._room_mesh(scene.room))] = (0, 0, 0)
+            stage.ambient_light = np.add(scene.room.sky, scene.room.fill) / 2
+            self._add_light(stage, scene.room.light, np.array(scene.room.key))
+            return stage, stage.add(self._camera), nodes, labels
         if scene.table_yaw is not None and self.assets.table:
-            # A node without a label would be skipped, and hide nothing.
             labels[stage.add(self._mesh(self.assets.table), pose=table_pose(self.assets, scene.table_yaw))] = (0, 0, 0)
         if scene.light is not None:
-            light = self._pyrender.DirectionalLight(intensity=(1 - AMBIENT) * np.pi / DIFFUSE_SHARE)
-            stage.add(light, pose=look_at(scene.light, np.zeros(3)) @ OPENCV_FROM_OPENGL)
+            self._add_light(stage, scene.light, np.full(3, 1 - AMBIENT))
         return stage, stage.add(self._camera), nodes, labels
+
+    def _add_light(self, stage: Any, towards: np.ndarray, colour: np.ndarray) -> None:
+        light = self._pyrender.DirectionalLight(colour / colour.max(), colour.max() * np.pi / DIFFUSE_SHARE)
+        stage.add(light, pose=look_at(towards, np.zeros(3)) @ OPENCV_FROM_OPENGL)
+
+    def _room_mesh(self, room: Room) -> Any:
+        """Its panels face inwards, so those that stand in the key light's way let it through."""
+        if not self._room or self._room[0] is not room:
+            textures = textures_of(room.textures)
+            parts = [(panel.as_part(textures.image(panel.finish)), panel.finish.tint) for panel in panels_of(room)]
+            self._room = room, self._pyrender.Mesh([self._primitive(*part) for part in parts])
+        return self._room[1]
 
     def _mesh(self, item: SceneObject) -> Any:
         if (key := item.name + item.key) not in self._meshes:
@@ -120,10 +141,10 @@ class PyrenderRenderer:
             self._meshes[key] = self._pyrender.Mesh([self._primitive(part) for part in item.parts()])
         return self._meshes[key]
 
-    def _primitive(self, part: Part) -> Any:
+    def _primitive(self, part: Part, tint: tuple[float, ...] = (1.0, 1.0, 1.0)) -> Any:
         # The default material would darken the texture.
         material = self._pyrender.MetallicRoughnessMaterial(
-            baseColorFactor=[1.0] * 4, baseColorTexture=part.texture, metallicFactor=0.0, roughnessFactor=1.0
+            baseColorFactor=[*tint, 1.0], baseColorTexture=part.texture, metallicFactor=0.0, roughnessFactor=1.0
         )
         face_normals, areas = normals_and_areas(part.vertices, part.faces)
         normals = np.full_like(part.vertices, 1e-20)

@@ -10,6 +10,7 @@ from permanence.render.pack import MeshPack, join_packs, pack_level
 
 KEPT_BYTES = 256_000_000  # of levels that were read lately
 CLOSE_MARGIN = 1.01  # over the kernels' own test, which rounds differently
+ROOM_SHARPNESS = 1.4  # finer mips, which give labels the contrast that they have in a supersampled picture
 REPACKS_BEFORE_ALL = 200  # a probe that has changed its cast so often is worth reading every object for
 UNNEEDED = pack_level(Level.bare(np.zeros((0, 3), np.float32), np.zeros((0, 3), np.int32), np.array(0.0)))
 
@@ -26,7 +27,7 @@ class Shelf:
         self._repack(dict.fromkeys(range(len(self._objects)), True) if self._whole else {0: False})
 
     def smoothed(self) -> "Shelf":
-        """One whose meshes have smooth normals, which only a room needs."""
+        """One for rooms, whose meshes have smooth normals and sharper textures."""
         return self if self._smooth else Shelf(self._assets, self._focal, self._textured, smooth=True)
 
     def places(self, items: np.ndarray, poses: np.ndarray) -> np.ndarray:
@@ -69,6 +70,8 @@ class Shelf:
             self._kept.move_to_end(key)
             return self._kept[key]
         level = pack_level(self._objects[item].level(index, self._textured), self._smooth)
+        if self._smooth and self._textured:
+            level.texel_sizes[:] *= ROOM_SHARPNESS
         if not self._whole:
             self._kept[key] = level
             self._bytes += _size(level)

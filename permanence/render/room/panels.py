@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from permanence.assets.objects import Part
 from permanence.geometry.poses import yaw_rotation
 from permanence.geometry.room import Finish, Room
 
@@ -18,6 +19,12 @@ class Panel(NamedTuple):
     repeats: np.ndarray  # (2, 2) the texture's coordinates at the origin, and what each side adds
     ambient: np.ndarray  # (3,) the light on it, tint included
     direct: np.ndarray  # (3,) what the key light adds
+
+    def as_part(self, image: np.ndarray) -> Part:
+        """For other renderers. The image's first row is its lowest."""
+        steps = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+        uv = self.repeats[0] + steps * self.repeats[1]
+        return Part(self.origin + steps @ self.sides, np.array([[0, 1, 2], [0, 2, 3]]), uv, image[::-1].copy())
 
 
 def panels_of(room: Room) -> list[Panel]:
