@@ -194,6 +194,16 @@ def test_dinov2_measures_each_future_frame_against_the_nearest(tiny_dinov2):
     assert model.surprise(context(past), np.concatenate([new, past[:, 1:2]], 1)) == pytest.approx(min(alone) / 2, 1e-3)
 
 
+def test_each_adapter_scores_frames_that_are_not_square(tiny_dinov2, tiny_llava, tmp_path):
+    models = {
+        "dinov2": DINOv2(tiny_dinov2, size=32),
+        "vjepa2": VJEPA2(tiny_vjepa2(tmp_path), frames=4),
+        "vlm": VLM(tiny_llava, size=32, frames=2),
+    }
+    scores = permanence.evaluate(models, size="56x32", episodes=1)
+    assert all(scores[name]["metrics"]["choice"] and scores[name]["width"] == 56 for name in models)
+
+
 def test_dinov2_encodes_no_frame_twice(tiny_dinov2):
     model, video = DINOv2(tiny_dinov2, size=32), noise(2, 40)
     video[:, 15:20] = video[0, 15]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+import permanence
 from permanence import PermanenceError
 from permanence.models.adapters.video_diffusion import Diffusers
 
@@ -64,6 +65,12 @@ def test_ltx_is_given_a_clip_that_it_uses_to_both_ends(tiny_ltx):
         changed.frames[:, frame] = 0
         assert not np.array_equal(model.predict(changed), plain)
     assert json.loads(json.dumps(model.about))["frames_generated"] == 17
+
+
+def test_a_generator_of_another_shape_is_scored_on_wide_frames(tiny_ltx):
+    model = Diffusers(tiny_ltx, pipeline="LTXConditionPipeline", call=QUICK)
+    result = permanence.evaluate({"m": model}, size="56x32", episodes=1, twins=False, horizon=2)["m"]
+    assert result["metrics"]["psnr"] and result["declared"]["input_size"] == [32, 64]
 
 
 def test_each_row_follows_its_own_seed_and_prompt(tiny_ltx):

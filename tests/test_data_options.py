@@ -4,11 +4,14 @@ import csv
 import json
 
 import h5py
+import numpy as np
 import pytest
+from support import make_recipe
 
 import permanence
 from permanence import PermanenceError
 from permanence.report.page import write_report
+from permanence.tabletop.training.batches import ViewPairs
 
 SMALL = {"size": 32, "episodes": 2, "workers": 1}
 
@@ -58,6 +61,15 @@ def test_weights_know_their_look(files, tmp_path, capfd):
         permanence.train("rssm", tmp_path, **options)
     permanence.evaluate("rssm", files["flat"], weights=tmp_path)
     assert "trained on the room look" in capfd.readouterr().err
+
+
+def test_views_stand_in_rooms_and_each_object_alone_before_its_plain_backdrop(tmp_path):
+    batch = ViewPairs(make_recipe(look="room"), 3)[0]
+    for rgb, label in zip(batch["rgb"], batch["label"], strict=True):
+        assert len(np.unique(rgb[label == 0], axis=0)) > 200
+    for rgb, depth, colour in zip(batch["alone_rgb"], batch["alone_depth"], batch["background"], strict=True):
+        assert (rgb[depth == 0] == colour).all(axis=1).mean() > 0.9
+    permanence.train("scene_ccn", tmp_path, look="room", preset="tiny", steps=1)
 
 
 @pytest.mark.parametrize(

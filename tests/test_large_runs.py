@@ -1,11 +1,13 @@
 """Runs that would not fit a disk or memory. The truth is the same run with a file, or with one worker."""
 
 import os
+import pickle
 import re
 import shutil
 from itertools import count, islice
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from support import make_recipe
 
@@ -13,6 +15,8 @@ import permanence
 from permanence import PermanenceError
 from permanence.data import cache
 from permanence.engines import Engine
+from permanence.tabletop.episodes.drawn import DrawnScenes
+from permanence.tabletop.episodes.maker import EpisodeMaker
 
 
 @pytest.fixture
@@ -43,8 +47,6 @@ def test_results_are_the_same_without_a_file(no_file, tmp_path, suite, options):
 
 
 def test_a_run_without_a_file_resumes_and_draws_each_episode_once_for_all_models(no_file, tmp_path, monkeypatch):
-    from permanence.tabletop.episodes.maker import EpisodeMaker
-
     (model := tmp_path / "stops.py").write_text(
         "import os\n"
         "class Stops:\n"
@@ -73,6 +75,12 @@ def test_exported_clips_keep_their_names_without_a_file(no_file, cli, tmp_path):
     videos = tmp_path / "clips/videos"  # as many frames as the horizon, so they pass for predictions
     drawn = permanence.evaluate(size=32, episodes=2, predictions=videos)
     assert untimed(drawn) == untimed(permanence.evaluate(data=path, predictions=videos))
+
+
+def test_episodes_without_a_file_can_be_sent_to_a_worker():
+    drawn = DrawnScenes(make_recipe(size=32), 2)
+    first = drawn.read(1, ["rgb"])
+    np.testing.assert_equal(pickle.loads(pickle.dumps(drawn)).read(1, ["rgb"]), first)
 
 
 def test_only_a_small_file_for_which_there_is_room_is_cached(monkeypatch):

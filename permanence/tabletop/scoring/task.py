@@ -185,9 +185,9 @@ class SceneTask(Task):
             ]
         if width > height and self.suite.hides and (shown := hidden_frames.count(0)):
             return [
-                f"In {shown:,} of {len(hidden_frames):,} episodes the sides of these {size} frames show the target, "
-                "which a square frame hides. Choice and permanence leave out each twin whose last context frame then "
-                "differs. The other scores need no memory there."
+                f"In {shown:,} of {len(hidden_frames):,} episodes the sides of these {size} frames show the target "
+                "or its shadow, which a square frame hides. Choice and permanence leave out each twin whose last "
+                "context frame then differs. The other scores need no memory there."
             ]
         return []
 

@@ -101,14 +101,15 @@ class GpuEpisodes(FreshEpisodes):
 
 
 class ViewPairs(Batches):
-    """Only the recipe's objects and camera are used, never its scenes."""
+    """Only the recipe's objects, camera and look are used, never its scenes."""
 
     def __init__(self, recipe: SceneRecipe, size: int) -> None:
         self.recipe, self.size = recipe, size
 
     @cached_property
     def _maker(self) -> ViewMaker:
-        return ViewMaker(self.recipe.assets, self.recipe.camera)
+        recipe = self.recipe
+        return ViewMaker(recipe.assets, recipe.camera, recipe.suite if recipe.look == "room" else None)
 
     def __getitem__(self, index: int) -> Arrays:
         recipe = self.recipe

@@ -52,8 +52,6 @@ def _views(source: SceneRecipe | SceneDataset, order: Order) -> Sources:
             "This model trains on views of objects, not on episodes. Give --assets, and leave out --data, --val-data "
             "and --renderer."
         )
-    if order.spec.look != "flat":
-        raise PermanenceError("This model trains on views of objects before a plain backdrop. Leave out --look.")
     recipe = scene_recipe(replace(order.spec, overrides=[*order.spec.overrides, "scenery.table=true"], size=VIEW_SIZE))
     training, validation = (ViewPairs(replace(recipe, split=split), order.config.batch) for split in ("train", "val"))
     return Sources(training, validation, _review_views, _without_folder(recipe.info), "view pairs", recipe.fingerprint)

@@ -12,6 +12,8 @@ from permanence.geometry.scene import EMPTY, Scene
 from permanence.render.raster import RasterRenderer
 from permanence.stage.layouts import Placer
 from permanence.stage.parts import Layout
+from permanence.stage.rooms import bare_room, furnished
+from permanence.stage.suite import Suite
 
 COUNT_ODDS = (0.05, 0.2, 0.5, 0.15, 0.1)  # of one to five objects
 RADIUS, HEIGHT, AIM_OFFSET = (0.5, 0.85), (0.01, 0.32), (0.1, 0.1, 0.08)
@@ -21,8 +23,9 @@ SCENERY_SHARE, NOISE = 0.12, 8.0
 
 
 class ViewMaker:
-    def __init__(self, assets: AssetSet, camera: Pinhole) -> None:
-        self.assets, self.camera = assets, camera
+    def __init__(self, assets: AssetSet, camera: Pinhole, rooms_of: Suite | None = None) -> None:
+        """With `rooms_of`, every pair stands in a room such as that suite's."""
+        self.assets, self.camera, self._rooms_of = assets, camera, rooms_of
         self._renderer = RasterRenderer(assets, camera)
         self._placer = Placer(Layout(kind="scattered", gap=0.002), assets, 3)
 
@@ -30,7 +33,7 @@ class ViewMaker:
         """P pairs of frames, and one row for each of the S objects that stand in them."""
         frames, subjects = [], []
         for pair in range(pairs):
-            scene = self._scene(rng)
+            scene = self._in_a_room(self._scene(rng), rng)
             drawn = self._renderer.draw(scene)
             noise = rng.normal(0, NOISE * rng.random(), drawn.rgb.shape) if rng.random() < SCENERY_SHARE else 0
             rgb = np.clip(drawn.rgb.astype(np.int16) + noise, 0, 255).astype(np.uint8)
@@ -47,7 +50,7 @@ class ViewMaker:
         """One object alone and evenly lit. Its upright frame has its centre, and the axes that it stands in."""
         item = scene.object_id[slot]
         only = np.where(np.arange(len(scene.object_id)) == slot, item, EMPTY)
-        alone = self._renderer.draw(replace(scene, object_id=only, table_yaw=None, light=None))
+        alone = self._renderer.draw(replace(scene, object_id=only, table_yaw=None, light=None, room=None))
         object_from_upright = pose(self.assets.stand_from_object[item, :3, :3].T, np.zeros(3))
         camera_from_upright = invert(scene.camera_pose) @ scene.object_pose[:, slot] @ object_from_upright
         return {
@@ -59,6 +62,12 @@ class ViewMaker:
             "alone_depth": alone.depth.astype(np.float32) / 1000,
             "background": np.array(scene.background, np.uint8),
         }
+
+    def _in_a_room(self, scene: Scene, rng: np.random.Generator) -> Scene:
+        if not self._rooms_of:
+            return scene
+        bare = replace(scene, table_yaw=None, light=None, room=bare_room(scene.camera_pose[0], rng))
+        return replace(bare, room=furnished(bare, self._rooms_of, self.assets, rng))
 
     def _scene(self, rng: np.random.Generator) -> Scene:
         cast = rng.permutation(len(self.assets.pool))[: 1 + rng.choice(len(COUNT_ODDS), p=COUNT_ODDS)]
