@@ -15,24 +15,24 @@ import permanence
 from permanence.data.audit import audit
 from permanence.geometry.poses import look_at
 from permanence.render import make_renderer
-from permanence.stage.stager import Stager
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs an NVIDIA GPU")
 SCENERY = ["scenery.table=true", "scenery.light=true"]
+LOOKS = {"flat": (16, 16), "room": (18, 27)}  # each with its height and width
 
 
-def scenes_and_renderers(count, size, overrides, assets="builtin"):
-    recipe = make_recipe(assets=assets, overrides=overrides)
-    stager, camera = Stager(recipe.suite, recipe.assets, "test", 0), recipe.suite.pinhole(size)
+def scenes_and_renderers(count, height, width=None, **options):
+    recipe = make_recipe(**options)
+    stager, camera = recipe.stager(), recipe.suite.pinhole(height, width)
     renderers = [make_renderer(name, recipe.assets, camera) for name in ("cuda", "raster")]
     return [stager.stage(index, twins=False).scene for index in range(count)], *renderers
 
 
-def compare_in_simulator():
+def compare_in_simulator(look):
     from permanence.render import cuda
 
     cuda.SAMPLES_AT_ONCE = 1  # a launch for each frame, so the second meets what the first left behind
-    (first, second), gpu, cpu = scenes_and_renderers(2, 16, SCENERY)
+    (first, second), gpu, cpu = scenes_and_renderers(2, *LOOKS[look], look=look, overrides=SCENERY)
     # So low over the table that its faces cross the near plane; unlit, and with an empty slot.
     low = look_at(np.array([[0.3, 0.1, 0.03]]), np.array([0, 0, 0.05]))
     scenes = [first.frames([10]), replace(second.frames([0]), camera_pose=low, light=None).without(1)]
@@ -40,13 +40,15 @@ def compare_in_simulator():
     for index, scene in enumerate(scenes):
         expected = cpu.draw(scene)
         assert expected.visible_pixels.sum() > 20
+        assert not scene.room or any(cpu.shadow_shows(scene, slot) for slot in range(len(scene.object_id)))
         for name, array in vars(expected).items():
             np.testing.assert_array_equal(batch[name][index].numpy(), array, err_msg=name)
     assert (batch["amodal_pixels"] > batch["visible_pixels"]).any()
 
 
 def test_the_simulator_draws_the_cpus_bytes_without_pybullet_trimesh_or_opengl():
-    make_recipe(overrides=SCENERY)  # fills the asset cache
+    for look in LOOKS:
+        make_recipe(look=look, overrides=SCENERY)  # fills the asset cache
     subprocess.run([sys.executable, __file__], env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"}, check=True)
 
 
@@ -82,13 +84,15 @@ def test_a_gpu_trains_on_what_it_draws(tmp_path):
 
 
 @needs_gpu
-@pytest.mark.parametrize(("size", "overrides"), [(64, []), (256, SCENERY)])
+@pytest.mark.parametrize(
+    ("shape", "options"), [((64,), {}), ((256,), {"overrides": SCENERY}), ((256, 448), {"look": "room"})]
+)
 @pytest.mark.parametrize("assets", ["builtin", "ycb"])
-def test_a_gpu_agrees_with_the_cpu(request, assets, size, overrides):
+def test_a_gpu_agrees_with_the_cpu(request, assets, shape, options):
     """Not byte for byte: a GPU fuses multiplications and additions."""
     if assets == "ycb":
         request.getfixturevalue("ycb")
-    scenes, gpu, cpu = scenes_and_renderers(40, size, overrides, assets)
+    scenes, gpu, cpu = scenes_and_renderers(40, *shape, assets=assets, **options)
     batch = gpu.draw_batch(scenes)
     assert batch["rgb"].is_cuda
     for index, scene in enumerate(scenes):
@@ -98,6 +102,7 @@ def test_a_gpu_agrees_with_the_cpu(request, assets, size, overrides):
             assert (drawn[name] != getattr(expected, name)).sum() < 0.002 * shown.sum()
         assert np.percentile(np.abs(drawn["depth"] - expected.depth)[shown], 99) <= 1
         assert np.abs(drawn["rgb"].astype(int) - expected.rgb)[shown].mean() < 0.5
+        assert np.abs(drawn["rgb"].astype(int) - expected.rgb).mean() < 0.5
 
 
 @needs_gpu
@@ -108,5 +113,6 @@ def test_a_gpus_dataset_has_valid_twins_and_passes_the_audit(tmp_path):
 
 
 if __name__ == "__main__":
-    compare_in_simulator()
+    for look in LOOKS:
+        compare_in_simulator(look)
     assert not {"pybullet", "trimesh", "OpenGL"} & set(sys.modules)

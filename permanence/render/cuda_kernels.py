@@ -12,7 +12,8 @@ from numba import cuda, float32, int64, uint64
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.render import shading
 from permanence.render.lanes import shared
-from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES
+from permanence.render.room.shading import EVERY_PANEL, backdrop, lit
+from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES, Vector
 
 OWNER_BITS = FACE_BITS + 5
 OWNER_MASK = (1 << OWNER_BITS) - 1
@@ -56,12 +57,17 @@ def describe(pack: Any, items: Any, poses: Any, lights: Any, focal: float, level
 
 
 @cuda.jit
-def cover(pack: Any, samples: Any, levels: Any, poses: Any, focal: float, keys: Any, amodal: Any, slots: int) -> None:
-    """A block per instance of a frame, and eight threads per face: one for each sample of the pixels that it spans."""
-    sample_x, sample_y = samples
-    (frames, instances), height, width = levels.shape, len(sample_y), len(sample_x)
+def cover(
+    pack: Any, samples: Any, levels: Any, poses: Any, focal: float, first: int, frames: int, keys: Any, out: Any
+) -> None:
+    """A block per instance of a frame, and eight threads per face: one for each sample of the pixels that it spans.
+
+    The keys are those of so many `frames`, from the `first` on.
+    """
+    (sample_x, sample_y), amodal, slots = samples, out[3], out[4].shape[1]
+    instances, height, width = levels.shape[1], len(sample_y), len(sample_x)
     for block in range(cuda.blockIdx.x, frames * instances, cuda.gridDim.x):
-        frame, instance = block // instances, block % instances
+        frame, instance = first + block // instances, block % instances
         pose, level = poses[frame, instance], levels[frame, instance]
         if level < 0:
             continue
@@ -86,45 +92,104 @@ def cover(pack: Any, samples: Any, levels: Any, poses: Any, focal: float, keys: 
                 for column in range(x0, x1):
                     x, y = sample_x[column, sample], sample_y[row, sample]
                     if _at(a, x, y) >= 0 and _at(b, x, y) >= 0 and _at(c, x, y) >= 0 and 0 < _at(w, x, y) <= NEAREST:
-                        cuda.atomic.max(keys, (frame, row, column, sample), _key(_at(w, x, y), instance, face))
+                        cuda.atomic.max(keys, (frame - first, row, column, sample), _key(_at(w, x, y), instance, face))
                         if sample == 0 and instance < slots:
                             cuda.atomic.or_(amodal, (frame, row, column), 1 << instance)
 
 
 @cuda.jit
-def resolve(
-    pack: Any, samples: Any, levels: Any, views: Any, lights: Any, backgrounds: Any, keys: Any, out: Any
+def resolve_flat(
+    pack: Any, samples: Any, views: Any, lights: Any, backgrounds: Any, first: int, frames: int, keys: Any, out: Any
 ) -> None:
     """A thread per pixel: shades it once for each object that shows in it, and leaves its keys cleared."""
-    (sample_x, sample_y), (rgb, depth, segmentation, amodal, visible_pixels, amodal_pixels) = samples, out
-    height, width, slots = len(sample_y), len(sample_x), visible_pixels.shape[1]
-    for work in range(cuda.grid(1), len(levels) * height * width, cuda.gridsize(1)):
-        frame, row, column = work // (height * width), work // width % height, work % width
-        held, front = keys[frame, row, column], _instance(keys[frame, row, column, 0])
-        if front >= 0:
-            depth[frame, row, column] = shading.millimetres(_nearness(held[0]))
-            for slot in range(slots):
-                if amodal[frame, row, column] >> slot & 1:
-                    cuda.atomic.add(amodal_pixels, (frame, slot), 1)
-            if front < slots:
-                segmentation[frame, row, column] = front + 1
-                cuda.atomic.add(visible_pixels, (frame, front), 1)
-        total, drawn = uint64(0), 0
+    height, width, instances = len(samples[1]), len(samples[0]), len(views) // len(lights)
+    for work in range(cuda.grid(1), frames * height * width, cuda.gridsize(1)):
+        frame, row, column = first + work // (height * width), work // width % height, work % width
+        held, total, empty = keys[frame - first, row, column], uint64(0), SAMPLES
+        _label(held[0], frame, row, column, out)
         for sample in range(SAMPLES):
-            key = held[sample]
-            if key:
-                instance, count = _instance(key), 0
-                for other in range(sample, SAMPLES):
-                    if _instance(held[other]) == instance:
-                        held[other], count = 0, count + 1
-                view, face = frame * levels.shape[1] + instance, (OWNER_MASK - key) & FACE_MASK
-                x, y = sample_x[column, sample], sample_y[row, sample]
-                u, v, patch = shading.find_on_face(pack, face, views, view, x, y, _nearness(key))
-                first, stride, right, high = shading.find_texels(pack, u, v, patch)
-                colour = shading.mix_texels(pack.texels, first, stride, right, high)
+            if held[sample]:
+                instance, face, point, count = _take_fragment(held, sample, samples, row, column)
+                view = frame * instances + instance
+                colour = _texture(pack, face, views, view, point)
                 if shading.is_lit(lights[frame]):
                     colour = shading.illuminate(pack, face, views[view], colour)
-                total, drawn = total + shading.spread(colour) * uint64(count), drawn + count
-        mean = shading.mean_of_samples(total + shading.spread(backgrounds[frame]) * uint64(SAMPLES - drawn))
-        for channel in range(3):
-            rgb[frame, row, column, channel] = mean >> 8 * channel & 0xFF
+                total, empty = total + shading.spread(colour) * uint64(count), empty - count
+        _write_colour(total + shading.spread(backgrounds[frame]) * uint64(empty), frame, row, column, out)
+
+
+@cuda.jit
+def resolve_room(
+    pack: Any, samples: Any, views: Any, lights: Any, room: Any, first: int, frames: int, keys: Any, out: Any
+) -> None:
+    """The same in a room's light, and before its table and walls."""
+    height, width, instances = len(samples[1]), len(samples[0]), len(views) // len(lights)
+    for work in range(cuda.grid(1), frames * height * width, cuda.gridsize(1)):
+        frame, row, column = first + work // (height * width), work // width % height, work % width
+        held, total, empty = keys[frame - first, row, column], uint64(0), SAMPLES
+        centre, casting = held[0], _casting_onto(room.casters.boxes[frame], row, column)
+        _label(centre, frame, row, column, out)
+        for sample in range(SAMPLES):
+            if held[sample]:
+                instance, face, point, count = _take_fragment(held, sample, samples, row, column)
+                view = frame * instances + instance
+                colour = _texture(pack, face, views, view, point)
+                colour = lit(pack, room, frame, casting, views, view, view, face, point, colour)
+                total, empty = total + shading.spread(colour) * uint64(count), empty - count
+        if empty:
+            colour, depth = backdrop(room, frame, EVERY_PANEL, casting, samples[0][column, 0], samples[1][row, 0])
+            total += shading.spread(colour) * uint64(empty)
+            if not centre:
+                out[1][frame, row, column] = depth
+        _write_colour(total, frame, row, column, out)
+
+
+@shared
+def _label(key: int, frame: int, row: int, column: int, out: Any) -> None:
+    """A pixel's depth, label and part in the counts, from the key at its centre."""
+    _, depth, segmentation, amodal, visible_pixels, amodal_pixels = out
+    front, slots = _instance(key), visible_pixels.shape[1]
+    if front >= 0:
+        depth[frame, row, column] = shading.millimetres(_nearness(key))
+        for slot in range(slots):
+            if amodal[frame, row, column] >> slot & 1:
+                cuda.atomic.add(amodal_pixels, (frame, slot), 1)
+        if front < slots:
+            segmentation[frame, row, column] = front + 1
+            cuda.atomic.add(visible_pixels, (frame, front), 1)
+
+
+@shared
+def _take_fragment(held: Any, sample: int, samples: Any, row: int, column: int) -> tuple[int, int, Vector, int]:
+    """A sample's instance, its face, its x, y and nearness, and how many samples that instance has. Clears those."""
+    key = held[sample]
+    instance, count = _instance(key), 0
+    for other in range(sample, SAMPLES):
+        if _instance(held[other]) == instance:
+            held[other], count = 0, count + 1
+    point = samples[0][column, sample], samples[1][row, sample], _nearness(key)
+    return instance, (OWNER_MASK - key) & FACE_MASK, point, count
+
+
+@shared
+def _texture(pack: Any, face: int, views: Any, view: int, point: Vector) -> int:
+    u, v, patch = shading.find_on_face(pack, face, views, view, point[0], point[1], point[2])
+    first, stride, right, high = shading.find_texels(pack, u, v, patch)
+    return shading.mix_texels(pack.texels, first, stride, right, high)
+
+
+@shared
+def _casting_onto(boxes: Any, row: int, column: int) -> int:
+    """A bit for each slot whose shadow may fall on the pixel."""
+    slots = 0
+    for slot in range(len(boxes)):
+        if boxes[slot, 0] <= column < boxes[slot, 1] and boxes[slot, 2] <= row < boxes[slot, 3]:
+            slots |= 1 << slot
+    return slots
+
+
+@shared
+def _write_colour(total: int, frame: int, row: int, column: int, out: Any) -> None:
+    mean = shading.mean_of_samples(total)
+    for channel in range(3):
+        out[0][frame, row, column, channel] = mean >> 8 * channel & 0xFF

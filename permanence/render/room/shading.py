@@ -128,15 +128,15 @@ def _filtered(texels: Any, sheet: Any, line: Any, x: Any, y: Any, depth: Any) ->
         clamp(where(across > down, u_by_x, u_by_y), -far, far),
         clamp(where(across > down, v_by_x, v_by_y), -far, far),
     )
-    width = root(greater(lesser(across, down), greater(across, down) * float32(1 / (taps * taps))))
+    width = root(greater(lesser(across, down), greater(across, down) * (ONE / float32(taps * taps))))
     bits = bits_of(clamp(width, ONE, float32(2 ** (LEVELS - 1) - 0.01)))
     level, coarse_share = (bits >> 23) - 127, real(bits & 0x7FFFFF) * float32(2.0**-23)
     red = green = blue = x * ZERO
     share = ONE - coarse_share
     for _ in range(2):
-        scale, weight = from_bits(127 + 4 - level << 23), share * float32(1 / (256 * taps))
+        scale, weight = from_bits(127 + 4 - level << 23), share * (ONE / float32(256 * taps))
         for tap in range(taps):
-            offset = float32((tap + 0.5) / taps - 0.5)
+            offset = float32(2 * tap + 1 - taps) / float32(2 * taps)
             found = _texture_at(
                 texels, sheet[0], sheet[1], level, (u + offset * long_u) * scale, (v + offset * long_v) * scale
             )
