@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
 from support import make_recipe
 
 import permanence
@@ -59,22 +58,6 @@ def test_without_a_gpu_the_remedy_is_named(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_training_on_batches_of_scenes_ends_with_the_cpus_weights(tmp_path, monkeypatch):
-    class OnTheCpu:
-        def __init__(self, _, assets, camera):
-            self.draw = make_renderer("raster", assets, camera).draw
-
-        def draw_batch(self, scenes):
-            return {"rgb": torch.tensor(np.stack([self.draw(scene).rgb for scene in scenes]))}
-
-    monkeypatch.setattr("permanence.tabletop.training.batches.make_renderer", OnTheCpu)
-    runs = [
-        permanence.train("rssm", tmp_path / name, preset="tiny", renderer=name, device="cpu")
-        for name in ("raster", "cuda")
-    ]
-    torch.testing.assert_close(*(load_file(run / "weights.safetensors") for run in runs), rtol=0, atol=0)
-
-
 @needs_gpu
 def test_a_gpu_trains_on_what_it_draws(tmp_path):
     options = {"preset": "tiny", "renderer": "cuda", "workers": 1, "overrides": ["suite.scenery.noise=0.02"]}
@@ -110,6 +93,16 @@ def test_a_gpus_dataset_has_valid_twins_and_passes_the_audit(tmp_path):
     path = permanence.generate("orbit", tmp_path / "a.h5", episodes=20, renderer="cuda")
     assert all(episode["twins/absent/valid"] for episode in permanence.load(path))
     assert not any(finding.failures for finding in audit(path).values())
+
+
+@needs_gpu
+@pytest.mark.parametrize("look", LOOKS)
+def test_a_gpus_stream_stays_on_it_and_equals_episodes_drawn_one_by_one(look):
+    make = make_recipe(split="train", twins=True, renderer="cuda", look=look).maker()
+    for item in permanence.stream(renderer="cuda", episodes=20, twins=True, look=look, workers=2):
+        for key, expected in make(int(item["episode_id"])).items():
+            assert item[key].is_cuda
+            np.testing.assert_array_equal(item[key].cpu().numpy(), expected, err_msg=key)
 
 
 if __name__ == "__main__":

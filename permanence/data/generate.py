@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -15,7 +15,7 @@ from permanence.data.recipe import Recipe
 from permanence.data.shards import write_folder
 from permanence.data.space import SAMPLE_EPISODES, estimated_bytes, require_space
 from permanence.data.spec import DataSpec
-from permanence.data.writer import BATCH_BYTES, BatchMaker, batches_of, write_file
+from permanence.data.writer import BATCH_BYTES, BatchMaker, batches_from_device, batches_of, write_file
 from permanence.engines import Engine
 from permanence.errors import PermanenceError
 from permanence.files import atomic, refuse_existing, refuse_file_suffix
@@ -86,14 +86,20 @@ def generate(
 
 
 def write_single_file(path: Path, recipe: Recipe, episodes: int, engine: Engine, check_space: bool = True) -> None:
-    job, work = partial(BatchMaker, recipe), batches_of(recipe, range(episodes))
-    largest = max(BATCH_BYTES, recipe.episode_bytes)
-    with closing(engine.map(job, work, recipe.useful_workers(episodes), largest, here_too=True)) as made:
+    with closing(_batches(recipe, episodes, engine)) as made:
         batches = _within_space(made, path, episodes) if check_space else made
         with atomic(path) as temporary, progress("Generating", episodes) as update:
             write_file(temporary, recipe, episodes, batches, update)
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):  # of runs that were killed
         leftover.unlink(missing_ok=True)
+
+
+def _batches(recipe: Recipe, episodes: int, engine: Engine) -> Generator[Batch, None, None]:
+    if recipe.device_plan:
+        return batches_from_device(recipe, [range(episodes)], engine)
+    job, work = partial(BatchMaker, recipe), batches_of(recipe, range(episodes))
+    largest = max(BATCH_BYTES, recipe.episode_bytes)
+    return engine.map(job, work, recipe.useful_workers(episodes), largest, here_too=True)
 
 
 def _within_space(batches: Iterator[Batch], path: Path, episodes: int) -> Iterator[Batch]:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from permanence.data.device import DevicePlan
 from permanence.engines import Engine
 from permanence.models.interface import DataInfo
 
@@ -45,6 +46,11 @@ class Recipe(ABC):
     @abstractmethod
     def maker(self) -> Callable[[int], Arrays]:
         """Gives each episode's arrays, keyed by their paths in a file."""
+
+    @property
+    def device_plan(self) -> DevicePlan | None:
+        """If a GPU draws the episodes, the way to make many at a time. They equal the maker's."""
+        return None
 
     @property
     def constants(self) -> Arrays:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,10 +11,12 @@ import numpy as np
 import torch
 from torch import distributed
 
+from permanence.data.device import DevicePlan, Wanted, drawn_episodes
 from permanence.data.recipe import Recipe
 from permanence.data.spec import DataSpec
 from permanence.data.suites import expand_suites
 from permanence.data.tensors import as_tensors
+from permanence.engines import Engine
 from permanence.errors import PermanenceError, unknown
 from permanence.limits import require_within
 from permanence.sizes import Size
@@ -44,23 +47,32 @@ def stream(
     keys: Iterable[str] | None = None,
     batch_size: int = 1,
     look: str = "flat",
+    workers: int = 1,
 ) -> "Stream":
     """An `IterableDataset` with the items of `TorchDataset`. No worker, rank or later pass repeats an episode.
 
     A pass is endless, or ends after `episodes` on each rank. Several suites take turns of `batch_size` episodes: give
     your loader's, and every batch is of one suite.
+
+    With `renderer="cuda"` the tensors are on the GPU. The loader must then have no workers of its own, and `workers`
+    processes stage the scenes.
     """
     specs = expand_suites(suite, DataSpec.among(locals(), suite=None))
     require_within("The number of suites", len(specs), 1, SUITES)
     require_within("batch_size", batch_size, 1, EPISODES)
     require_within("episodes", 1 if episodes is None else episodes, 1, EPISODES)
     recipes = [kind_of_suite(spec.suite).recipe(spec) for spec in specs.values()]
-    return Stream(recipes, episodes, None if keys is None else list(keys), batch_size)
+    if workers != 1 and not all(recipe.device_plan for recipe in recipes):
+        raise PermanenceError('`workers` stage scenes for renderer="cuda". Give the DataLoader `num_workers` instead.')
+    return Stream(recipes, episodes, None if keys is None else list(keys), batch_size, Engine(workers=workers))
 
 
 class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
-    def __init__(self, recipes: list[Recipe], episodes: int | None, keys: list[str] | None, batch_size: int) -> None:
+    def __init__(
+        self, recipes: list[Recipe], episodes: int | None, keys: list[str] | None, batch_size: int, staging: Engine
+    ) -> None:
         self._recipes, self._episodes, self._keys, self._batch_size = recipes, episodes, keys, batch_size
+        self._staging = staging
         self._rank = _rank(int(os.environ.get("RANK", 0)))
         # Each worker counts its own passes, where the process that made the loader can read them.
         self._passes = torch.zeros(WORKERS, dtype=torch.int64).share_memory_()
@@ -81,12 +93,18 @@ class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
         loader = torch.utils.data.get_worker_info()
         worker, workers = (loader.id, loader.num_workers) if loader else (0, 1)
         require_within("A stream's number of workers", workers, 1, WORKERS)
-        endless = self._endless(worker, self._begin_pass(worker))
-        if self._episodes is None:
-            return endless
-        # Whole turns, so that only one batch of a pass is short.
-        turns = range(worker * self._batch_size, self._episodes, workers * self._batch_size)
-        return islice(endless, sum(min(self._batch_size, self._episodes - start) for start in turns))
+        plans = [plan for recipe in self._recipes if (plan := recipe.device_plan)]
+        if plans and loader:
+            raise PermanenceError(
+                'With renderer="cuda" the tensors stay on the GPU, so the workers of a DataLoader cannot make them. '
+                "Give the loader num_workers=0, and the stream `workers` to stage the scenes."
+            )
+        wanted = self._endless(worker, self._begin_pass(worker))
+        if self._episodes is not None:
+            # Whole turns, so that only one batch of a pass is short.
+            turns = range(worker * self._batch_size, self._episodes, workers * self._batch_size)
+            wanted = islice(wanted, sum(min(self._batch_size, self._episodes - start) for start in turns))
+        return self._from_device(plans, wanted) if plans else self._from_host(wanted)
 
     def _begin_pass(self, worker: int) -> int:
         """The reader's number."""
@@ -96,20 +114,34 @@ class Stream(torch.utils.data.IterableDataset[dict[str, torch.Tensor]]):
         self._passes[worker] += 1
         return (number * RANKS + rank) * WORKERS + worker
 
-    def _endless(self, worker: int, reader: int) -> Iterator[dict[str, torch.Tensor]]:
-        makers = [recipe.maker() for recipe in self._recipes]
+    def _endless(self, worker: int, reader: int) -> Iterator[Wanted]:
+        suites = len(self._recipes)
         while True:
-            for turn in range(EPISODES // self._batch_size * len(makers)):
-                suite, first = (turn + reader) % len(makers), turn // len(makers) * self._batch_size
+            for turn in range(EPISODES // self._batch_size * suites):
+                suite, first = (turn + reader) % suites, turn // suites * self._batch_size
                 first += (reader * SUITES + suite) * EPISODES
                 for index in range(first, first + self._batch_size):
-                    yield self._item(makers[suite](index))
+                    yield suite, index
             reader = self._begin_pass(worker)
 
-    def _item(self, arrays: dict[str, np.ndarray]) -> dict[str, torch.Tensor]:
-        for key in (key for key in self._keys or () if key not in arrays):
-            raise unknown("array", key, arrays)
-        return as_tensors({key: np.require(arrays[key], requirements=("C", "W")) for key in self._keys or arrays})
+    def _from_host(self, wanted: Iterator[Wanted]) -> Iterator[dict[str, torch.Tensor]]:
+        makers = [recipe.maker() for recipe in self._recipes]
+        for suite, index in wanted:
+            arrays = self._chosen(makers[suite](index))
+            yield as_tensors({key: np.require(array, requirements=("C", "W")) for key, array in arrays.items()})
+
+    def _from_device(self, plans: list[DevicePlan], wanted: Iterator[Wanted]) -> Iterator[dict[str, torch.Tensor]]:
+        with closing(drawn_episodes(plans, wanted, self._staging, to_host=False)) as episodes:
+            yield from map(self._copied, episodes)
+
+    def _copied(self, views: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        """An item that is kept would otherwise keep its whole batch."""
+        return {key: view.clone() for key, view in self._chosen(views).items()}
+
+    def _chosen(self, episode: dict[str, Any]) -> dict[str, Any]:
+        for key in (key for key in self._keys or () if key not in episode):
+            raise unknown("array", key, episode)
+        return {key: episode[key] for key in self._keys or episode}
 
 
 def _rank(otherwise: int) -> int:

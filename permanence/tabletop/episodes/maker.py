@@ -31,16 +31,13 @@ class EpisodeMaker:
     def render(self, index: int, staged: Staged) -> dict[str, np.ndarray]:
         scene = staged.scene
         frames = self.renderer.draw(scene)
-        noise = self._noise(staged, frames.rgb.shape)
+        noise = noise_of(self.recipe, staged, frames.rgb.shape)
         rgb = self._blurred(scene, frames.rgb)
-        episode = _arrays(scene, rgb, frames.segmentation, noise) | {
-            "episode_id": np.array(index, np.int64),
+        episode = _arrays(scene, rgb, frames.segmentation, noise) | facts_of(index, staged)
+        episode |= {
             "depth": frames.depth,
             "amodal": frames.amodal,
-            "camera_pose": scene.camera_pose,
-            "action": actions_between(scene.camera_pose).astype(np.float32),
             "visibility": frames.visibility.astype(np.float32),
-            "target": np.array(staged.target, np.int16),
             "hidden_frames": np.array(self._hidden_frames(staged, frames, rgb), np.int16),
         }
         for kind, twin in staged.twins.items():
@@ -50,13 +47,7 @@ class EpisodeMaker:
             episode |= {f"twins/{kind}/{name}": array for name, array in (arrays | {"valid": np.array(valid)}).items()}
         if self.recipe.see_through:
             episode |= self._seen_through(staged, episode, noise)
-        intrinsics = self.recipe.camera.intrinsics
-        if self.recipe.flow:
-            episode["flow"] = optical_flow(episode, intrinsics)
-        if self.recipe.tracks:
-            rng = np.random.default_rng([1, staged.noise_seed])
-            episode |= point_tracks(episode, intrinsics, self.recipe.tracks, rng)
-        return episode
+        return episode | motion_of(self.recipe, staged, episode)
 
     def _seen_through(
         self, staged: Staged, opaque: dict[str, np.ndarray], noise: np.ndarray | None
@@ -66,13 +57,12 @@ class EpisodeMaker:
         scenes |= {
             f"twins/{kind}/rgb": twin for kind, twin in staged.twins.items() if twin and opaque[f"twins/{kind}/valid"]
         }
-        # Every container counts, or the one that is transparent would give the target away.
-        covers, videos = set((np.flatnonzero(staged.scene.object_id >= len(self.recipe.assets.pool)) + 1).tolist()), {}
+        covers, videos = set[int](), {}
         for scene in scenes.values():
             hidden = self.renderer.draw(scene.frames(slice(self.recipe.suite.key_frame, self.recipe.suite.context)))
             covers |= set(np.unique(hidden.segmentation[hidden.amodal >> staged.target & 1 == 1]).tolist())
         for key, scene in scenes.items():
-            bare = reduce(Scene.without, [label - 1 for label in covers - {0, staged.target + 1}], scene)
+            bare = uncovered(self.recipe, staged.scene, staged.target, covers, scene)
             videos[key] = ((opaque[key].astype(np.uint16) + _noisy(self._video(bare), noise) + 1) // 2).astype(np.uint8)
         return videos
 
@@ -94,12 +84,6 @@ class EpisodeMaker:
             light += np.square(self.renderer.draw(exposure).rgb, dtype=np.float32)
         return np.rint(np.sqrt(light / EXPOSURES)).astype(np.uint8)
 
-    def _noise(self, staged: Staged, shape: tuple[int, ...]) -> np.ndarray | None:
-        deviation = 255 * self.recipe.suite.scenery.noise
-        if not deviation:
-            return None
-        return np.rint(deviation * np.random.default_rng(staged.noise_seed).standard_normal(shape, np.float32))
-
     def _is_valid(self, rgb: np.ndarray, twin: np.ndarray) -> bool:
         suite = self.recipe.suite
         seamless = not suite.hides or np.array_equal(rgb[suite.context - 1], twin[suite.context - 1])
@@ -120,6 +104,45 @@ class EpisodeMaker:
         return _trailing((without == rgb[span]).reshape(unseen, -1).all(axis=1))
 
 
+def facts_of(index: int, staged: Staged) -> dict[str, np.ndarray]:
+    """What an episode holds once, and takes no drawing."""
+    return {
+        "episode_id": np.array(index, np.int64),
+        "camera_pose": staged.scene.camera_pose,
+        "action": actions_between(staged.scene.camera_pose).astype(np.float32),
+        "target": np.array(staged.target, np.int16),
+    }
+
+
+def objects_of(scene: Scene) -> dict[str, np.ndarray]:
+    return {
+        "object_id": scene.object_id.astype(np.int16),
+        "object_pose": scene.object_pose.astype(np.float32, order="C"),
+    }
+
+
+def noise_of(recipe: "SceneRecipe", staged: Staged, shape: tuple[int, ...]) -> np.ndarray | None:
+    if not (deviation := 255 * recipe.suite.scenery.noise):
+        return None
+    return np.rint(deviation * np.random.default_rng(staged.noise_seed).standard_normal(shape, np.float32))
+
+
+def motion_of(recipe: "SceneRecipe", staged: Staged, episode: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Flow and tracks, if the recipe asks for them."""
+    intrinsics = recipe.camera.intrinsics
+    motion = {"flow": optical_flow(episode, intrinsics)} if recipe.flow else {}
+    if recipe.tracks:
+        motion |= point_tracks(episode, intrinsics, recipe.tracks, np.random.default_rng([1, staged.noise_seed]))
+    return motion
+
+
+def uncovered(recipe: "SceneRecipe", episode: Scene, target: int, covers: set[int], video: Scene) -> Scene:
+    """One of an episode's videos, without the objects that have these labels."""
+    # Every container goes too, or the one that is transparent would give the target away.
+    containers = set((np.flatnonzero(episode.object_id >= len(recipe.assets.pool)) + 1).tolist())
+    return reduce(Scene.without, [label - 1 for label in (covers | containers) - {0, target + 1}], video)
+
+
 def _trailing(flags: np.ndarray) -> int:
     return int(np.cumprod(flags[::-1]).sum())
 
@@ -129,9 +152,4 @@ def _noisy(rgb: np.ndarray, noise: np.ndarray | None) -> np.ndarray:
 
 
 def _arrays(scene: Scene, rgb: np.ndarray, segmentation: np.ndarray, noise: np.ndarray | None) -> dict[str, np.ndarray]:
-    return {
-        "rgb": _noisy(rgb, noise),
-        "segmentation": segmentation,
-        "object_id": scene.object_id.astype(np.int16),
-        "object_pose": scene.object_pose.astype(np.float32, order="C"),
-    }
+    return {"rgb": _noisy(rgb, noise), "segmentation": segmentation} | objects_of(scene)

@@ -1,6 +1,7 @@
 """What decides a dataset of 3D scenes."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from permanence import limits
 from permanence.assets.objects import AssetSet
 from permanence.assets.sets import STANDIN_NOTICE, load_assets
+from permanence.data.device import DevicePlan, Draw
 from permanence.data.recipe import FORMAT_VERSION, Arrays, Recipe
 from permanence.data.spec import DataSpec
 from permanence.engines import Engine
@@ -18,7 +20,7 @@ from permanence.models.interface import DataInfo
 from permanence.render import RENDERERS
 from permanence.render.room.textures import identity_of
 from permanence.stage.scripts.props import surface_points, with_containers
-from permanence.stage.stager import Stager, fixed_cast, spare_objects
+from permanence.stage.stager import Staged, Stager, fixed_cast, spare_objects
 from permanence.stage.suite import Suite, load_suite
 from permanence.stage.survey import surveyed_targets
 from permanence.stage.twins import twin_kinds
@@ -26,6 +28,10 @@ from permanence.tabletop.episodes.maker import EpisodeMaker
 
 GENERATOR_VERSION = 1  # raise it when the same recipe gives other scenes or pixels
 DEFAULT_SIZE = 64
+GPU_BATCH_BYTES = 1 << 30
+# For each pixel that is drawn: the renderer's 12, and what is worked out from them. Effects keep floats as well.
+GPU_PIXEL_BYTES, GPU_PIXEL_BYTES_WITH_EFFECTS = 24, 64
+MOST_GPU_EPISODES, MOST_GPU_EPISODES_OF_A_LARGE_SET = 128, 16  # of a large set, each batch brings its own meshes
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,25 @@ class SceneRecipe(Recipe):
     def maker(self) -> Callable[[int], Arrays]:
         return EpisodeMaker(self).make
 
+    @property
+    def device_plan(self) -> DevicePlan | None:
+        if self.renderer != "cuda":
+            return None
+        effects = self.see_through or self.flow or self.suite.scenery.blur or self.suite.scenery.noise
+        frames = self.frames * (1 + len(self.suite.twins) * self.twins) + self.suite.context
+        needed = frames * math.prod(self.info.shape) * (GPU_PIXEL_BYTES_WITH_EFFECTS if effects else GPU_PIXEL_BYTES)
+        most = MOST_GPU_EPISODES_OF_A_LARGE_SET if self.assets.is_large else MOST_GPU_EPISODES
+        return DevicePlan(max(1, min(most, GPU_BATCH_BYTES // needed)), self._numbering_stager, self._gpu_maker)
+
+    def _numbering_stager(self) -> Callable[[int], tuple[int, Staged]]:
+        stager = self.stager()
+        return lambda index: (index, stager.stage(index, self.twins))
+
+    def _gpu_maker(self, to_host: bool) -> Draw:
+        from permanence.tabletop.episodes.gpu_maker import GpuMaker  # only this needs torch
+
+        return GpuMaker(self, to_host)
+
     def stager(self) -> Stager:
         return Stager(self.suite, self.assets, self.split, self.seed, self.targets, self.look)
 
@@ -134,11 +159,9 @@ class SceneRecipe(Recipe):
         return episodes // 8 if slow_at_any_size else super().useful_workers(episodes)
 
     def engine_for(self, asked: Engine) -> Engine:
-        if self.renderer != "cuda":
-            return asked
-        if asked.name == "ray":
+        if self.renderer == "cuda" and asked.name == "ray":
             raise PermanenceError("--engine ray reserves no GPUs. Run one job per GPU with --part instead.")
-        return Engine(workers=asked.workers or 1)
+        return asked
 
 
 def scene_recipe(spec: DataSpec, suite: Suite | None = None) -> SceneRecipe:

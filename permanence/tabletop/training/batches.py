@@ -13,6 +13,7 @@ from permanence.geometry.scene import Scene
 from permanence.render import make_renderer
 from permanence.splits import SPLITS
 from permanence.tabletop.episodes.dataset import SceneDataset
+from permanence.tabletop.episodes.gpu_videos import blurred
 from permanence.tabletop.episodes.recipe import SceneRecipe
 from permanence.tabletop.training.views import ViewMaker
 from permanence.training.batches import Batches
@@ -94,7 +95,8 @@ class GpuEpisodes(FreshEpisodes):
         }
 
     def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        rgb = self._renderer.draw_batch(batch.pop("scenes"))["rgb"]
+        scenes = batch.pop("scenes")
+        rgb = blurred(self._renderer, scenes, self._renderer.draw_batch(scenes)["rgb"], self.recipe.suite.scenery.blur)
         if deviation := 255 * self.recipe.suite.scenery.noise:
             rgb = (rgb + deviation * torch.randn(rgb.shape, device=rgb.device)).round().clamp(0, 255).byte()
         return batch | {"rgb": rgb}
