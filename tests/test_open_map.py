@@ -12,6 +12,8 @@ from permanence.geometry.camera import pixel_rays
 from permanence.geometry.poses import transform
 from permanence.models.interface import Context
 from permanence.models.open_map.model import OpenMap
+from permanence.models.open_map.surround import Surround
+from permanence.models.open_map.views import Cameras, find_emptiness
 from permanence.models.open_map.volume import level_distance
 
 
@@ -68,3 +70,21 @@ def test_with_nothing_to_go_on_it_repeats_the_last_frame(orbit_file):
     still = episode | {"action": np.zeros_like(episode["action"])}
     np.testing.assert_allclose(predicted(episode["rgb"], still, intrinsics), episode["rgb"][[15] * 16], atol=1e-3)
     np.testing.assert_allclose(predicted(np.full_like(episode["rgb"], 77), episode, intrinsics), 77, atol=1e-3)
+
+
+@pytest.mark.long
+def test_it_remembers_in_a_room():
+    result = result_of(OpenMap("cpu"), None, look="room", size=128, assets="shapes", split="val", episodes=3)
+    assert means(result)["permanence"] > 0.35 and means(result)["choice"] > 0.7
+
+
+def test_in_a_room_it_finds_the_floor_and_the_outlines():
+    recipe = make_recipe(split="val", look="room")
+    for episode in map(recipe.maker(), range(3)):
+        frames, poses = episode["rgb"][:16], episode["camera_pose"][:16]
+        assert not find_emptiness(frames).any()
+        cameras = Cameras.of(poses, recipe.constants["intrinsics"], 64, torch.device("cpu"))
+        images = torch.tensor(frames).permute(0, 3, 1, 2) / 255
+        surround = Surround.found(cameras, images, torch.zeros(3), 0.65)
+        ours, true = surround.emptiness(cameras, images).numpy() < 0.5, episode["segmentation"][:16] > 0
+        assert abs(surround.floor) < 0.02 and (ours & true).sum() > 0.7 * (ours | true).sum()

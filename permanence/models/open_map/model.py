@@ -7,8 +7,9 @@ from torch import Tensor
 from permanence.geometry.poses import follow_actions
 from permanence.models.devices import pick_device
 from permanence.models.interface import Context
-from permanence.models.open_map.solids import complete
-from permanence.models.open_map.stereo import sweep, visual_hull
+from permanence.models.open_map.solids import Solids, complete
+from permanence.models.open_map.stereo import empty_votes, sweep, visual_hull
+from permanence.models.open_map.surround import Surround
 from permanence.models.open_map.views import (
     Cameras,
     backdrops,
@@ -57,13 +58,25 @@ class OpenMap:
         grid = Grid(self._tensor(step * np.rint(centre / step - np.array(VOLUME[::-1]) / 2)), VOLUME, step)
         past, future = (Cameras.of(some, intrinsics, SIDE, self.device) for some in (poses[seen], poses[len(frames) :]))
         images, emptiness = self._tensor(frames[seen] / 255).permute(0, 3, 1, 2).contiguous(), self._tensor(empty)
-        hull = visual_hull(grid, past, emptiness)
-        if not (solids := complete(grid, hull, *sweep(grid, hull, past, images, emptiness))):
+        surround = None if empty.any() else Surround.found(past, images, self._tensor(centre), distance)
+        if surround:
+            emptiness = surround.emptiness(past, images)
+        if not (solids := _solids(grid, past, images, emptiness, surround.floor if surround else None)):
             return last_frame
         colours = solids.paint(past, images, emptiness)
         clear = ~torch.stack([solids.outline(past, view) for view in range(len(seen))])
-        behind = backdrops(past, images, clear if clear.any() else ~clear, future)
+        if surround:
+            clear &= emptiness > 0
+        behind = (surround.backdrops if surround else backdrops)(past, images, clear if clear.any() else ~clear, future)
         return torch.stack([solids.draw(colours, backdrop, future, view) for view, backdrop in enumerate(behind)])
 
     def _tensor(self, array: np.ndarray) -> Tensor:
         return torch.tensor(array, dtype=torch.float32, device=self.device)
+
+
+def _solids(grid: Grid, cameras: Cameras, images: Tensor, emptiness: Tensor, floor: float | None) -> Solids | None:
+    hull = visual_hull(grid, cameras, emptiness, floor)
+    past, ends = sweep(grid, hull, cameras, images, emptiness)
+    if floor is not None:
+        past += empty_votes(grid, hull, cameras, emptiness)
+    return complete(grid, hull, past, ends, floor)

@@ -15,13 +15,24 @@ from permanence.models.open_map.volume import Grid, blurred, level_distance, lev
 
 # Lengths are in voxels, and pairs are sideways and upwards.
 LARGEST_RADIUS = 10
-VOTES_BLUR, SOFTNESS = (0.5, 1.0), (0.5, 1.0)
+SOFTNESS = (0.5, 1.0)
 LEAST_PAST, PAST_OVER_ENDS = 2.0, 2.0  # the votes that make a voxel free
-LEAST_ENDS = 1.2  # and a surface
-GUESSES = ((0, 10), (1, 7), (1, 4), (1, 2))  # by how much a disc may miss the surface, and its largest radius
 SURELY_EMPTY, SURELY_FILLED = 0.3, 0.95  # shares of the guesses
 SEEN_DEPTH = 0.8  # how far from a surface its colour is laid
 SPREADS = ((1.0, 0.7, 0.1), (4.0, 2.0, 0.01), (10.0, 10.0, 1e-4))  # of seen colours, each with its weight
+
+
+@dataclass(frozen=True)
+class Prior:
+    votes_blur: tuple[float, float]
+    least_ends: float  # the votes that make a voxel a surface
+    guesses: tuple[tuple[int, int], ...]  # by how much a disc may miss the surface, and its largest radius
+    support: float  # how likely the voxel under a filled one is to be filled too
+
+
+FLOATING = Prior((0.5, 1.0), 1.2, ((0, LARGEST_RADIUS), (1, 7), (1, 4), (1, 2)), 0)
+# Outlines are less sure before a floor and walls, but what stands there is upright and reaches down.
+STANDING = Prior((0.5, 2.5), 0.9, ((0, 7), (1, 5), (1, 3), (1, 2)), 0.95)
 
 
 @dataclass(frozen=True)
@@ -82,22 +93,27 @@ class Solids:
         return image.clamp(0, 1)
 
 
-def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor) -> Solids | None:
+def complete(grid: Grid, hull: Tensor, past: Tensor, ends: Tensor, floor: float | None = None) -> Solids | None:
     """The discs that fit between what is known to be free and touch a seen surface. None if nothing was seen."""
-    past, ends = blurred(torch.stack([past, ends]), *VOTES_BLUR)
+    prior = FLOATING if floor is None else STANDING
+    past, ends = blurred(torch.stack([past, ends]), *prior.votes_blur)
     free = ~hull | ((past > LEAST_PAST) & (past > PAST_OVER_ENDS * ends))
-    surface = (ends > LEAST_ENDS) & ~free
+    surface = (ends > prior.least_ends) & ~free
     if not surface.any():
         return None
     grid, part = grid.around(surface, (2, 2 * LARGEST_RADIUS, 2 * LARGEST_RADIUS))
     free, surface = free[part], surface[part]
     room, to_surface = (level_distance(voxels, LARGEST_RADIUS + 3) for voxels in (free, surface))
     guesses = []
-    for slack, largest in GUESSES:
+    for slack, largest in prior.guesses:
         radius = room.clamp(max=largest)
         guesses.append(level_minimum(-(radius**2) * (to_surface + 1 <= radius + slack), LARGEST_RADIUS) < 0)
-    occupancy = blurred(torch.stack(guesses).float().mean(dim=0), *SOFTNESS)
-    occupancy = ((occupancy - SURELY_EMPTY) / (SURELY_FILLED - SURELY_EMPTY)).clamp(0, 1)
+    shares = torch.stack(guesses).float().mean(dim=0)
+    for level in reversed(range(len(shares) - 1)):
+        shares[level] = torch.maximum(shares[level], prior.support * shares[level + 1])
+    occupancy = ((blurred(shares, *SOFTNESS) - SURELY_EMPTY) / (SURELY_FILLED - SURELY_EMPTY)).clamp(0, 1)
+    if floor is not None:
+        occupancy *= grid.above(floor)
     if not (filled := occupancy > 0.02).any():
         return None
     grid, part = grid.around(filled, (1, 1, 1))

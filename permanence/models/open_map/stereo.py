@@ -1,5 +1,7 @@
 """What the frames say of each voxel: by outlines where there is an empty backdrop, and by matching colours."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,24 +17,38 @@ OTHER_SIDE = 0.3  # the weight of the side that matches worse, from which the po
 WIDE_WINDOW, WIDE_SHARE = 7, 0.2
 SURFACE_VOXELS = 1.0
 EMPTY_SHARE, FEWEST_VIEWS = 0.5, 3
+CARVING_SHARE = 0.25  # of the views, where they may be wrong
+EMPTY_VOTES = 2
 MOST_SAMPLES = 1_600_000  # with more, only every other view gets a depth map
 
 
-def visual_hull(grid: Grid, cameras: Cameras, emptiness: Tensor) -> Tensor:
-    """The voxels that some views have in frame, and through which none sees the empty backdrop."""
+def visual_hull(grid: Grid, cameras: Cameras, emptiness: Tensor, floor: float | None = None) -> Tensor:
+    """The voxels that some views have in frame, and through which none sees the empty backdrop.
+
+    Above a floor, `emptiness` is only an estimate, so that it takes several views to carve.
+    """
     coarse = Grid(grid.corner + grid.step / 2, tuple(size // 2 for size in grid.shape), 2 * grid.step)
-    everywhere = torch.ones(coarse.shape, dtype=torch.bool, device=emptiness.device)
+    everywhere, sure = coarse.above(-math.inf if floor is None else floor - grid.step), floor is None
     surely_empty = -functional.max_pool2d(-emptiness[:, None], 3, 1, 1)
-    roughly = _carved(coarse, everywhere, cameras, surely_empty)
+    roughly = _carved(coarse, everywhere, cameras, surely_empty, sure)
     for axis in range(3):
         roughly = roughly.repeat_interleave(2, dim=axis)
-    return _carved(grid, roughly, cameras, emptiness[:, None]) if emptiness.any() else roughly
+    if floor is not None:
+        roughly &= grid.above(floor)
+    return _carved(grid, roughly, cameras, emptiness[:, None], sure) if emptiness.any() else roughly
 
 
-def _carved(grid: Grid, voxels: Tensor, cameras: Cameras, emptiness: Tensor) -> Tensor:
+def _carved(grid: Grid, voxels: Tensor, cameras: Cameras, emptiness: Tensor, sure: bool) -> Tensor:
     places = cameras.project(slice(None), grid.centres(voxels))[0]
-    framed = (places.abs().amax(dim=2) < 1).sum(dim=0) >= min(FEWEST_VIEWS, len(places))
-    return voxels.masked_scatter(voxels, framed & (sampled(emptiness, places)[:, 0].amax(dim=0) < EMPTY_SHARE))
+    views, empty = (places.abs().amax(dim=2) < 1).sum(dim=0), sampled(emptiness, places)[:, 0]
+    kept = empty.amax(dim=0) < EMPTY_SHARE if sure else empty.sum(dim=0) < CARVING_SHARE * views
+    return voxels.masked_scatter(voxels, kept & (views >= min(FEWEST_VIEWS, len(places))))
+
+
+def empty_votes(grid: Grid, hull: Tensor, cameras: Cameras, emptiness: Tensor) -> Tensor:
+    """Per voxel of the hull, the votes of the views that show no object there, though too few to carve it."""
+    views = sampled(emptiness[:, None], cameras.project(slice(None), grid.centres(hull))[0])[:, 0].sum(dim=0)
+    return emptiness.new_zeros(grid.shape).masked_scatter(hull, EMPTY_VOTES * views)
 
 
 def sweep(grid: Grid, hull: Tensor, cameras: Cameras, images: Tensor, emptiness: Tensor) -> tuple[Tensor, Tensor]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -13,6 +14,7 @@ from permanence.geometry.poses import invert, pose
 FLAT_SHARE = 0.12  # of all pixels: a colour that has as many is taken for an empty backdrop
 COLOUR_STEP = 16
 EDGE_CONTRAST = 0.8
+SHADED_SHARE = 0.5  # of the noise, left in a mean of nine pixels
 AIM_RADIANS, BAND_RADIANS = 0.08, 0.03
 
 
@@ -42,6 +44,14 @@ def sampled(images: Tensor, places: Tensor, padding: str = "zeros") -> Tensor:
     return functional.grid_sample(images, places[:, None], padding_mode=padding, align_corners=False)[:, :, 0]
 
 
+def smoothed(images: Tensor) -> Tensor:
+    """The mean of each 3×3 window of square images."""
+    places = torch.arange(images.shape[-1], device=images.device)
+    window = ((places[:, None] - places).abs() <= 1).float()
+    window /= window.sum(dim=1, keepdim=True)
+    return window @ images @ window.T
+
+
 def spread_views(eyes: np.ndarray, most: int) -> list[int]:
     """As far apart as can be, in the order of time."""
     chosen, gaps = [0], np.linalg.norm(eyes - eyes[0], axis=1)
@@ -60,7 +70,10 @@ def find_emptiness(frames: np.ndarray) -> np.ndarray:
     gaps = torch.tensor(np.linalg.norm(frames - colour, axis=-1), dtype=torch.float32)[:, None]
     noise = float(gaps[gaps < 2 * COLOUR_STEP].median())
     empty = (functional.avg_pool2d(gaps, 3, 1, 1) <= 2 + 1.5 * noise).float()
-    if empty.mean() < FLAT_SHARE or noise > COLOUR_STEP:
+    # A sensor's noise averages out between neighbours. The shades of a plain wall or table do not.
+    local = np.linalg.norm([cv2.blur(frame - colour, (3, 3)) for frame in frames], axis=-1)
+    shaded = np.median(local[gaps[:, 0].numpy() < 2 * COLOUR_STEP]) > SHADED_SHARE * noise + 1e-3
+    if empty.mean() < FLAT_SHARE or noise > COLOUR_STEP or shaded:
         return np.zeros(frames.shape[:3], np.float32)
     at_edge = functional.max_pool2d(empty, 5, 1, 2)
     # A pixel at an outline is a mix, of which the nearby pixel that differs most has none.
@@ -98,10 +111,15 @@ def _meeting_point(eyes: np.ndarray, sights: np.ndarray, weights: np.ndarray) ->
 
 def backdrops(seen: Cameras, images: Tensor, clear: Tensor, wanted: Cameras) -> Tensor:
     """(N, H, W, 3): what is no object, as the median of the `clear` pixels that looked as steeply up or down."""
-    bands, pixels = _bands(seen)[clear], images.permute(0, 2, 3, 1)[clear]
+    return band_colours(_bands(seen), images, clear, _bands(wanted))
+
+
+def band_colours(bands: Tensor, images: Tensor, clear: Tensor, wanted: Tensor) -> Tensor:
+    """For each of the `wanted` bands, the median of the `clear` pixels in it, or in the nearest that has any."""
+    bands, pixels = bands[clear], images.permute(0, 2, 3, 1)[clear]
     known = bands.unique()
     colours = torch.stack([pixels[bands == band].median(dim=0).values for band in known])
-    return colours[(_bands(wanted)[..., None] - known).abs().argmin(dim=-1)]
+    return colours[(wanted[..., None] - known).abs().argmin(dim=-1)]
 
 
 def _bands(cameras: Cameras) -> Tensor:

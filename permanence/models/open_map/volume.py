@@ -17,6 +17,11 @@ class Grid:
         """Of the voxels that are true, in their order."""
         return self.corner + self.step * voxels.nonzero().flip(1)
 
+    def above(self, height: float) -> Tensor:
+        """Whether each voxel is."""
+        heights = self.corner[2] + self.step * torch.arange(self.shape[0], device=self.corner.device)
+        return (heights > height)[:, None, None].expand(self.shape).contiguous()
+
     @property
     def far_corner(self) -> Tensor:
         return self.corner + self.step * (self.corner.new_tensor(self.shape[::-1]) - 1)

@@ -1,0 +1,125 @@
+"""What lies around the objects where there is no flat backdrop: a level floor, and walls that are far away."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from permanence.models.open_map.outlines import likely_emptiness
+from permanence.models.open_map.views import Cameras, band_colours, sampled, smoothed
+
+# Lengths are in units of the cameras' distance from the objects.
+FLOOR_DROPS, FLOOR_TRIALS = (0.05, 1.0), 32  # below the lowest camera
+SURE_FLOOR, USUAL_FLOOR = 0.8, 1.4  # how far it reaches from the objects: a table ends somewhere
+NEAREST_WALL, USUAL_WALL, WALL_PLANES = 2.5, 4.5, 7
+THINNEST_BAND = 0.03
+WALL_NEIGHBOURS = (1, 2, 3)  # views before and after
+WORST_MATCH, WORST_FLOOR_MATCH = 0.5, 0.15  # summed over the channels
+UNHIDDEN_SHARE, FEWEST_VIEWS = 0.4, 3  # of the views that have a spot of floor in frame
+GUESS_WEIGHT = 0.2  # of a band's colour, where a view's is 1
+
+
+@dataclass(frozen=True)
+class Surround:
+    centre: Tensor  # (3,) of the objects
+    distance: float  # of the cameras from it
+    floor: float  # its height
+
+    @classmethod
+    def found(cls, cameras: Cameras, images: Tensor, centre: Tensor, distance: float) -> "Surround":
+        """The floor is the level plane on which neighbouring views agree best."""
+        lowest, (least, most) = float(cameras.eyes[:, 2].min()), FLOOR_DROPS
+        drops = least * distance * (most / least) ** torch.linspace(0, 1, FLOOR_TRIALS, device=centre.device)
+        roughly = drops[_floor_costs(cameras, images, lowest - drops).argmin()]
+        heights = lowest - roughly * torch.linspace(0.92, 1.08, 9, device=centre.device)
+        return cls(centre, distance, float(heights[_floor_costs(cameras, images, heights).argmin()]))
+
+    def emptiness(self, cameras: Cameras, images: Tensor) -> Tensor:
+        """(N, H, W): how likely each pixel is to show no object."""
+        floors = self._on_floor(cameras)
+        near = ~self._beyond(floors, SURE_FLOOR)
+        depths = NEAREST_WALL * self.distance / torch.linspace(1, 0.1, WALL_PLANES, device=images.device)
+        mismatches = []
+        for view, floor in enumerate(floors):
+            walls = cameras.eyes[view] + depths[:, None, None, None] * cameras.rays[view]
+            choices = torch.cat([floor[None], torch.where(near[view, ..., None], floor, walls)])
+            mismatch = _mismatch_with_neighbours(view, choices, cameras, images)
+            mismatches.append(_checked_from_afar(mismatch, view, floor, near[view], cameras, images))
+        return likely_emptiness(images, torch.stack(mismatches), self._beyond(floors, USUAL_FLOOR))
+
+    def backdrops(self, seen: Cameras, images: Tensor, clear: Tensor, wanted: Cameras) -> Tensor:
+        """(N, H, W, 3): what the `clear` pixels showed of each spot, or else of others as high."""
+        guesses = band_colours(self._bands(seen), images, clear, self._bands(wanted))
+        floors, walls = self._on_floor(wanted), self._on_cylinder(wanted, USUAL_WALL)
+        spots = torch.where(self._beyond(floors, USUAL_FLOOR)[..., None], walls, floors).flatten(1, 2)
+        weighted = torch.cat([images, torch.ones_like(images[:, :1])], dim=1) * clear[:, None]
+        sums = torch.stack([sampled(weighted, seen.project(slice(None), some)[0]).sum(dim=0).T for some in spots])
+        sums = sums.view(*guesses.shape[:3], 4)
+        return (sums[..., :3] + GUESS_WEIGHT * guesses) / (sums[..., 3:] + GUESS_WEIGHT)
+
+    def _bands(self, cameras: Cameras) -> Tensor:
+        """By height over the table's likely edge. They widen from there, lest one picture colour all the walls."""
+        heights = (self._on_cylinder(cameras, USUAL_FLOOR)[..., 2] - self.floor) / (THINNEST_BAND * self.distance)
+        return (heights.sign() * (2 * heights.abs() + 1).log2()).floor()
+
+    def _on_floor(self, cameras: Cameras) -> Tensor:
+        """(N, H, W, 3): where each ray meets it, or a very far point if it doesn't."""
+        eyes = cameras.eyes[:, None, None]
+        return eyes + (self.floor - eyes[..., 2:]) / cameras.rays[..., 2:].clamp(max=-1e-4) * cameras.rays
+
+    def _on_cylinder(self, cameras: Cameras, radius: float) -> Tensor:
+        """(N, H, W, 3): where each ray leaves an upright one about the centre."""
+        starts, rays = (cameras.eyes - self.centre)[:, None, None, :2], cameras.rays[..., :2]
+        lengths = rays.square().sum(dim=-1).clamp(min=1e-6)
+        nearest = -(starts * rays).sum(dim=-1) / lengths
+        room = ((radius * self.distance) ** 2 - starts.square().sum(dim=-1)) / lengths + nearest**2
+        return cameras.eyes[:, None, None] + (nearest + room.clamp(min=0).sqrt())[..., None] * cameras.rays
+
+    def _beyond(self, points: Tensor, radius: float) -> Tensor:
+        return (points - self.centre)[..., :2].square().sum(dim=-1) > (radius * self.distance) ** 2
+
+
+def _floor_costs(cameras: Cameras, images: Tensor, heights: Tensor) -> Tensor:
+    totals = torch.zeros_like(heights)
+    for view in range(0, len(images), 2):
+        rays, own, eye = cameras.rays[view, 1::2, 1::2], images[view, :, 1::2, 1::2], cameras.eyes[view]
+        if (down := rays[..., 2] < -0.1).any():
+            points = eye + (heights - eye[2])[:, None, None] * (rays[down] / rays[down][:, 2:])
+            others = [other for other in (view - 1, view + 1) if 0 <= other < len(images)]
+            costs = _compared(own[:, None, down], points, others, cameras, images)[0]
+            totals += costs.clamp(max=WORST_FLOOR_MATCH).amin(dim=0).sum(dim=1)
+    return totals
+
+
+def _mismatch_with_neighbours(view: int, choices: Tensor, cameras: Cameras, images: Tensor) -> Tensor:
+    """(H, W): at the best of the points (D, H, W, 3), with the views before or with those after."""
+    sides = []
+    for direction in (-1, 1):
+        others = [view + direction * gap for gap in WALL_NEIGHBOURS]
+        if others := [other for other in others if 0 <= other < len(images)]:
+            costs, framed = _compared(images[view, :, None], choices, others, cameras, images)
+            sides.append(((costs * framed).sum(dim=0) + 1e-3 * WORST_MATCH) / (framed.sum(dim=0) + 1e-3))
+    return smoothed(torch.stack(sides)).amin(dim=(0, 1))
+
+
+def _checked_from_afar(
+    mismatch: Tensor, view: int, floor: Tensor, near: Tensor, cameras: Cameras, images: Tensor
+) -> Tensor:
+    """An object's foot passes for floor between neighbours. So the `near` floor must match distant views instead."""
+    others = [other for other in range(len(images)) if abs(other - view) > 1]
+    if not others or not near.any():
+        return mismatch
+    costs, framed = _compared(images[view][:, near], floor[near], others, cameras, images)
+    count = framed.sum(dim=0, keepdim=True)
+    usual = costs.masked_fill(~framed, WORST_MATCH).sort(dim=0).values.gather(0, (UNHIDDEN_SHARE * count).long())
+    return mismatch.masked_scatter(near, usual.where(count >= FEWEST_VIEWS, mismatch[near]))
+
+
+def _compared(
+    colours: Tensor, points: Tensor, views: list[int], cameras: Cameras, images: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Per view and point (..., 3): how far what it shows there is from `colours`, and whether that is in frame."""
+    places = cameras.project(views, points.flatten(0, -2))[0]
+    shown = sampled(images[views], places, "border").view(len(views), 3, *points.shape[:-1])
+    costs = (shown - colours).abs_().sum(dim=1).clamp_(max=WORST_MATCH)
+    return costs, (torch.maximum(places[..., 0].abs(), places[..., 1].abs()) < 1).view(costs.shape)
