@@ -32,6 +32,11 @@ def test_the_tracker_solves_it_and_no_memory_scores_chance(suite, files):
     assert ("last_swap" in results["tracker"]["tricks"]["choice"]) == (suite != "pair")
 
 
+@pytest.mark.parametrize("suite", ["shell", "pair", pytest.param("carry", marks=pytest.mark.long)])
+def test_the_tracker_solves_it_in_a_room(suite):
+    assert means(result_of(Tracker(), None, suite=suite, look="room", split="val", episodes=5))["choice"] >= 0.9
+
+
 @pytest.mark.parametrize(("swaps", "solver"), [(0, "last_seen"), (1, "last_swap")])
 def test_a_trick_works_where_its_assumption_holds(swaps, solver):
     assert (

@@ -1,6 +1,6 @@
 """A reference for the suites with containers, which shows that their pixels hold the answer. Nothing in it is learned.
 
-It follows each container by its bright mark, and takes an object to be whatever has colours that the last frame lacks.
+It follows each container by its bright mark, and takes an object to be whatever the last frame does not explain.
 """
 
 from dataclasses import dataclass
@@ -8,15 +8,13 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_dilation
 from scipy.optimize import linear_sum_assignment
 
 from permanence.models.interface import Context
+from permanence.models.tracker_vision import Vision, vision_for
 
 SIZE = 64
-BACKGROUND_LEVELS = 24  # the distance within which a colour is the background's
-MARK_SHARE, MARK_TOLERANCE = 0.03, 0.35  # of the foreground's pixels, and of the mark's brightness
-PALETTE_STEP, HISTOGRAM_BINS = 16, 4
+HISTOGRAM_BINS = 4
 AT_REST_PIXELS = 0.75
 
 
@@ -25,7 +23,7 @@ class Sighting:
     """What one context shows."""
 
     tracks: np.ndarray  # (T, containers, 2) columns and rows
-    palette: np.ndarray  # whether each colour is known from the last frame
+    vision: Vision
 
     def places(self, frame: int) -> np.ndarray:
         """Each container's place, from the left."""
@@ -35,7 +33,7 @@ class Sighting:
         """For each place, the mask of the unknown colours that are nearest to it."""
         columns = np.sort(self.tracks[frame, :, 0])
         nearest = np.abs(np.arange(SIZE)[:, None] - columns).argmin(axis=1)
-        unknown = ~self.palette[tuple((image // PALETTE_STEP).transpose(2, 0, 1))]
+        unknown = self.vision.objects(image)
         return [unknown & (nearest == place) for place in range(len(columns))]
 
 
@@ -91,12 +89,8 @@ def _colours(pixels: np.ndarray) -> np.ndarray:
 def _watch(content: bytes) -> Sighting:
     """Containers are followed backwards, since the last frame shows them and nothing else."""
     frames = np.frombuffer(content, np.uint8).reshape(-1, SIZE, SIZE, 3)
-    background = np.median(frames[-1, 0], axis=0)
-    front = frames[-1][_distances(frames[-1], background) > BACKGROUND_LEVELS**2]
-    brightest = front[np.argsort(-front.min(axis=1).astype(int))[: 1 + int(MARK_SHARE * len(front))]]
-    mark = np.median(brightest, axis=0) if len(front) else background
-    limit = np.minimum(_distances(frames, background), MARK_TOLERANCE**2 * mark @ mark)
-    marked = (_distances(frames, mark) < limit).astype(np.uint8)
+    vision = vision_for(frames)
+    marked = vision.marks(frames).astype(np.uint8)
 
     centres, areas = _blobs(marked[-1])
     usual = areas.max(initial=0)
@@ -107,15 +101,7 @@ def _watch(content: bytes) -> Sighting:
         expected = 2 * tracks[frame + 1] - tracks[min(frame + 2, len(frames) - 1)]
         containers, blobs = linear_sum_assignment(np.square(expected[:, None] - centres).sum(axis=2))
         tracks[frame, containers] = centres[blobs]
-
-    palette = np.zeros((256 // PALETTE_STEP,) * 3, bool)
-    palette[tuple((frames[-1] // PALETTE_STEP).reshape(-1, 3).T)] = True
-    return Sighting(tracks, binary_dilation(palette, np.ones((3, 3, 3))))
-
-
-def _distances(pixels: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    offsets = pixels - colour.astype(np.float32)
-    return np.einsum("...c,...c->...", offsets, offsets)
+    return Sighting(tracks, vision)
 
 
 def _blobs(mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
