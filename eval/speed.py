@@ -24,6 +24,7 @@ from permanence.data.chunks import compress_batch
 from permanence.data.spec import DataSpec
 from permanence.data.writer import batches_of, write_file
 from permanence.errors import PermanenceError, unknown
+from permanence.geometry.camera import Pinhole
 from permanence.geometry.scene import Scene
 from permanence.limits import MAX_EPISODES, MAX_IMAGE_SIZE, MIN_IMAGE_SIZE, require_within
 from permanence.render import make_renderer
@@ -32,10 +33,12 @@ from permanence.tabletop.episodes.recipe import SceneRecipe, scene_recipe
 
 Row = dict[str, Any]
 FORMAT_VERSION = 1
-RENDERERS = ("pyrender", "tiny", "raster", "cuda")
-SECTIONS = ("drawing", "steps", "generate", "workers", "growth")
-SCENES, GPU_BATCH, STEP_EPISODES = 16, 256, 96
+RENDERERS = ("pyrender", "tiny", "mitsuba", "raster", "cuda")
+ONLY_LOOK = {"tiny": "flat", "mitsuba": "room"}
+SECTIONS = ("drawing", "steps", "generate", "room", "workers", "growth")
+SCENES, GPU_BATCH, STEP_EPISODES, ROOM_STEP_EPISODES = 16, 256, 96, 16
 SLOW_FRAME_STEP = 8  # the slow renderers draw every eighth frame, and so get through as many scenes
+PATH_TRACED_FRAMES, PATH_SAMPLES, PATH_BOUNCES = 2, 32, 2
 ROUNDS = 3  # the quickest counts, as a shared machine only ever adds time
 # A process inherits its parent's peak memory, so the command is started from a small one.
 METER = """
@@ -52,7 +55,7 @@ def drawing(recipe: SceneRecipe, sizes: Sequence[int], renderers: Sequence[str],
     """Microseconds a frame: of CPU time over all threads, but of wall-clock time for `cuda`."""
     stager, rows = EpisodeMaker(recipe).stager, list[Row]()
     scenes = [stager.stage(index, twins=False).scene for index in range(SCENES)]
-    for name in renderers:
+    for name in (name for name in renderers if ONLY_LOOK.get(name, recipe.look) == recipe.look):
         try:
             with ExitStack() as resources:
                 timer = _timer(name, recipe, scenes, resources)
@@ -77,6 +80,8 @@ def _timer(name: str, recipe: SceneRecipe, scenes: list[Scene], resources: ExitS
         camera = recipe.suite.pinhole(size)
         if name == "tiny":
             return _time_frames(partial(tiny.draw, camera=camera), sparse, seconds)
+        if name == "mitsuba":
+            return _time_path_tracer(recipe, camera, sparse[:PATH_TRACED_FRAMES])
         renderer: Any = make_renderer(name, recipe.assets, camera)
         if name == "pyrender":
             return _time_frames(renderer.draw_plain, sparse, seconds)
@@ -90,6 +95,17 @@ def _timer(name: str, recipe: SceneRecipe, scenes: list[Scene], resources: ExitS
         return _time_frames(draw_and_wait, scenes[:1], seconds, time.perf_counter) / len(batch)
 
     return measure
+
+
+def _time_path_tracer(recipe: SceneRecipe, camera: Pinhole, scenes: list[Scene]) -> float:
+    """Of the first frames alone, once. Loading a scene is not timed."""
+    from eval.mitsuba_renderer import MitsubaRenderer
+
+    tracer = MitsubaRenderer(recipe.assets, camera, PATH_SAMPLES, PATH_BOUNCES)
+    loaded, start = [tracer.load(scene, 0) for scene in scenes], time.process_time()
+    for scene in loaded:
+        tracer.draw(scene)
+    return 1e6 * (time.process_time() - start) / len(loaded)
 
 
 def _time_frames(
@@ -134,12 +150,12 @@ def steps(recipe: SceneRecipe, episodes: int) -> Row:
         return {"twins": recipe.twins, **spent, "kb_per_episode": path.stat().st_size / episodes / 1000}
 
 
-def command(assets: str, episodes: int, workers: int) -> Row:
+def command(assets: str, episodes: int, workers: int, *more: str) -> Row:
     """One whole `permanence generate --no-twins`, from the interpreter's start to the finished file."""
     with TemporaryDirectory() as folder:
         flags = {"--out": Path(folder) / "speed.h5", "--assets": assets, "--episodes": episodes, "--workers": workers}
         arguments = [str(word) for pair in flags.items() for word in pair]
-        generate = [sys.executable, "-m", "permanence", "generate", "--no-twins", *arguments]
+        generate = [sys.executable, "-m", "permanence", "generate", "--no-twins", *arguments, *more]
         done = subprocess.run([sys.executable, "-c", METER, *generate], capture_output=True, text=True)
     if done.returncode:
         raise PermanenceError(f"`permanence generate` failed: {done.stderr.strip()}")
@@ -160,11 +176,14 @@ def measure(
     if "steps" in sections:
         tables["steps"] = [steps(replace(recipe, twins=twins), min(episodes, STEP_EPISODES)) for twins in (False, True)]
     if "generate" in sections:
-        (row,) = _quickest(assets, [(episodes, 1)])
-        cost = 1e6 * row["cpu_s"] / episodes / recipe.suite.frames
-        plain = {(drawn["renderer"], drawn["size"]): drawn["us_per_frame"] for drawn in tables.get("drawing", [])}
-        ratio = plain["pyrender", recipe.size] / cost if ("pyrender", recipe.size) in plain else None
-        tables["generate"] = [row | {"us_per_frame": cost, "times_pyrender": ratio}]
+        tables["generate"] = [_whole_command(recipe, assets, episodes, tables.get("drawing", []))]
+    if "room" in sections:
+        room = scene_recipe(DataSpec(assets=assets, twins=False, look="room", size=max(sizes)))
+        drawn = tables["room drawing"] = drawing(room, [room.size], renderers, seconds)
+        tables["room steps"] = [
+            steps(replace(room, twins=twins), min(episodes, ROOM_STEP_EPISODES)) for twins in (False, True)
+        ]
+        tables["room generate"] = [_whole_command(room, assets, -(-episodes // 10), drawn)]
     if "workers" in sections or "growth" in sections:
         rivals = {"workers": (10 * episodes, 2), "growth": (episodes, 1)}  # each against one worker's long run
         wanted = [name for name in rivals if name in sections]
@@ -177,9 +196,16 @@ def measure(
     return tables
 
 
-def _quickest(assets: str, runs: Sequence[tuple[int, int]]) -> list[Row]:
+def _whole_command(recipe: SceneRecipe, assets: str, episodes: int, drawn: list[Row]) -> Row:
+    (row,) = _quickest(assets, [(episodes, 1)], "--look", recipe.look, "--size", str(recipe.size))
+    cost = 1e6 * row["cpu_s"] / episodes / recipe.suite.frames
+    plain = [one["us_per_frame"] for one in drawn if (one["renderer"], one["size"]) == ("pyrender", recipe.size)]
+    return row | {"us_per_frame": cost, "times_pyrender": plain[0] / cost if plain else None}
+
+
+def _quickest(assets: str, runs: Sequence[tuple[int, int]], *more: str) -> list[Row]:
     """For each (episodes, workers), its quickest round. They take turns, so that a slow spell falls on all."""
-    rounds = [[command(assets, *settings) for settings in runs] for _ in range(ROUNDS)]
+    rounds = [[command(assets, *settings, *more) for settings in runs] for _ in range(ROUNDS)]
     return [min(rows, key=lambda row: row["wall_s"]) for rows in zip(*rounds, strict=True)]
 
 
@@ -193,13 +219,15 @@ def _table(title: str, rows: list[Row]) -> Table:
 def speed(
     assets: options.Assets = "ycb",
     section: Annotated[
-        list[str] | None, typer.Option(help=f"Repeatable: {', '.join(SECTIONS)}. Default: the first three.")
+        list[str] | None, typer.Option(help=f"Repeatable: {', '.join(SECTIONS)}. Default: the first four.")
     ] = None,
     renderer: Annotated[list[str] | None, typer.Option(help=f"Repeatable. Default: {', '.join(RENDERERS)}.")] = None,
-    size: Annotated[list[int] | None, typer.Option(help="Repeatable. Default: 64, 128 and 256.")] = None,
+    size: Annotated[
+        list[int] | None, typer.Option(help="Repeatable. Default: 64, 128 and 256. `room` takes the largest.")
+    ] = None,
     seconds: Annotated[float, typer.Option(help="At least how long each renderer draws at each size.")] = 3.0,
     episodes: Annotated[
-        int, typer.Option(help="For `generate`. `workers` and `growth` make ten times as many.")
+        int, typer.Option(help="For `generate`. `room` makes a tenth, `workers` and `growth` ten times as many.")
     ] = 1000,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
@@ -210,7 +238,7 @@ def speed(
     for side in size or ():
         require_within("--size", side, MIN_IMAGE_SIZE, MAX_IMAGE_SIZE)
     require_within("--episodes", episodes, 1, MAX_EPISODES // 10)
-    tables = measure(assets, section or SECTIONS[:3], renderer or RENDERERS, size or (64, 128, 256), seconds, episodes)
+    tables = measure(assets, section or SECTIONS[:4], renderer or RENDERERS, size or (64, 128, 256), seconds, episodes)
     if as_json:
         print(json.dumps({"format_version": FORMAT_VERSION, "assets": assets, **tables}))
     else:

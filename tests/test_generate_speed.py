@@ -25,3 +25,11 @@ def test_each_section_reports_its_figures():
     assert (drawing["renderer"], drawing["size"], drawing["times_pyrender"]) == ("raster", 32, None)
     assert with_twins["kb_per_episode"] > without_twins["kb_per_episode"]
     assert command["us_per_frame"] == pytest.approx(command["cpu_s"] * 1e6 / 64)
+
+
+@pytest.mark.long
+def test_the_room_section_times_the_path_tracer_and_not_tiny_renderer():
+    pytest.importorskip("mitsuba")
+    tables = measure("builtin", ["room"], ["tiny", "mitsuba", "raster"], [32], seconds=0, episodes=2)
+    assert [row["renderer"] for row in tables["room drawing"]] == ["mitsuba", "raster"]
+    assert tables["room generate"][0]["episodes"] == 1
