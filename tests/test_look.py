@@ -13,6 +13,7 @@ from permanence.errors import PermanenceError
 from permanence.geometry.camera import pixel_rays
 from permanence.geometry.poses import look_at
 from permanence.geometry.room import Room
+from permanence.geometry.scene import EMPTY, Scene
 from permanence.geometry.shutter import earlier
 from permanence.render import make_renderer
 from permanence.stage.suite import suite_names
@@ -73,7 +74,7 @@ def test_scans_and_floor_are_as_bright_as_in_mitsuba(ycb):
 
 
 def test_a_lone_box_does_not_shade_its_own_lit_faces(orbit):
-    """Against Lambert's law, with normals from the depth's closed form: the box's faces are along its axes."""
+    """Against Lambert's law. The box stands along the world's axes."""
     scene = orbit.stager.stage(0).scene.frames([0])
     box = orbit.recipe.assets.names.index("standin_cracker_box")
     pose = orbit.recipe.assets.stand_from_object[box]
@@ -98,17 +99,18 @@ def test_a_lone_box_does_not_shade_its_own_lit_faces(orbit):
         assert np.abs(ratios - light[axis] ** (1 / 2.2)).max() < 0.05
 
 
-def test_the_room_is_filtered_as_by_supersampling(orbit):
-    """Aliasing, which shimmers in motion, and blur both count as error."""
-    fine = make_renderer("raster", orbit.recipe.assets, orbit.recipe.suite.pinhole(480))
-    errors, unfiltered = [], []
-    for index in range(6):
-        scene = orbit.stager.stage(index).scene.frames([5])
-        frames, large = orbit.renderer.draw(scene), fine.draw(scene).rgb[0].astype(np.float32)
-        room, truth = inner(frames.segmentation[0] == 0), cv2.resize(large, (96, 96), interpolation=cv2.INTER_AREA)
-        errors.append(np.square(frames.rgb[0] - truth)[room].mean())
-        unfiltered.append(np.square(large[2::5, 2::5] - truth)[room].mean())
-    assert np.mean(errors) < 0.4 * np.mean(unfiltered)
+def test_a_chequered_floor_is_sharp_nearby_and_an_even_grey_where_it_would_shimmer(orbit, tmp_path):
+    Image.fromarray(np.uint8(np.indices((512, 512)) // 8 % 2).sum(axis=0, dtype=np.uint8) % 2 * 200).save(
+        tmp_path / "a.png"
+    )
+    room = Room(np.array([0, 0, 1.0]), key=(0, 0, 0), sky=(1, 1, 1), textures=str(tmp_path))
+    cameras = np.array([look_at(np.array([x, 0.3 * x, 0.2]), np.array([0.4, 0.9, 0.05])) for x in (0, 0.004, 0.011)])
+    empty = Scene(np.array([EMPTY]), np.tile(np.eye(4), (3, 1, 1, 1)), cameras, room=room)
+    frames = orbit.renderer.draw(empty)
+    # A pair of squares is 31 mm wide. A pixel is 3 mm wide at 0.4 m, and 32 mm at 4 m.
+    near, far = (frames.rgb[(low < frames.depth) & (frames.depth < high)] for low, high in ((0, 450), (4000, 9000)))
+    assert near.size > 300 and np.ptp(np.quantile(near, [0.05, 0.95])) > 160
+    assert far.size > 300 and np.abs(far - 100.0).max() < 8
 
 
 def test_every_pixel_has_the_depth_of_an_object_or_of_the_room(orbit):

@@ -5,6 +5,7 @@ mispredicted branch would cost more than the face. The work is therefore a few s
 unsigned, which spares numba's test for negative ones.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,32 +41,33 @@ class Canvas(NamedTuple):
     samples: np.ndarray  # (8 S, 16) the bits of each sample's inverse depth, then its owner
     covered: np.ndarray  # (8 S,) one bit per instance that covers the pixel's centre, and TOUCHED
     projected: np.ndarray  # (V, 3) homogeneous coordinates
-    vertex_boxes: np.ndarray  # (V, 4)
+    vertex_boxes: np.ndarray  # (V + 1, 8) stops negated, so that a minimum joins boxes; then 1 if behind the near plane
     faces: np.ndarray  # (F,) those to be drawn, as owners
-    face_boxes: np.ndarray  # (F, 4)
+    face_boxes: np.ndarray  # (F, 8) likewise
     lines: np.ndarray  # (F, 16) three edges and the inverse depth, then how much each edge can gain within a pixel
     bins: np.ndarray  # (bands + 1, F) which of those faces reach into each band
     bin_sizes: np.ndarray  # (bands + 1,)
+    row_terms: np.ndarray  # (4, 8, 8) by line, row and sample
 
 
 def make_canvas(pack: MeshPack, shape: tuple[int, int], least: int = 0) -> Canvas:
     vertices, faces = (max(least, _largest(starts)) for starts in (pack.vertex_starts, pack.face_starts))
     bands, blocks = (-(-side // WIDTH) + 1 for side in shape)  # the spare block keeps rows out of one cache set
     stride, listed = blocks * WIDTH, (MAX_SLOTS + 1) * (faces + 1)
-    memory = np.zeros((WIDTH * stride + 1) * 2 * SAMPLES, np.int32)
-    samples = memory[-memory.ctypes.data % 64 // 4 :][: WIDTH * stride * 2 * SAMPLES].reshape(-1, 2 * SAMPLES)
+    samples = _aligned(np.int32, WIDTH * stride, 2 * SAMPLES)
     samples[:, SAMPLES:] = NO_OWNER
     return Canvas(
         *sample_offsets(shape),
         samples,
         covered=np.zeros(WIDTH * stride, np.int32),
         projected=np.zeros((vertices, 3), np.float32),
-        vertex_boxes=np.zeros((vertices, 4), np.int32),
+        vertex_boxes=_aligned(np.int32, vertices + 1, WIDTH),
         faces=np.zeros(listed, np.uint32),
-        face_boxes=np.zeros((listed, 4), np.int32),
-        lines=np.zeros((listed, 16), np.float32),
+        face_boxes=_aligned(np.int32, listed, WIDTH),
+        lines=_aligned(np.float32, listed, 16),
         bins=np.zeros((bands, listed), np.uint32),
         bin_sizes=np.zeros(bands, np.uint64),
+        row_terms=_aligned(np.float32, 4, WIDTH, SAMPLES),
     )
 
 
@@ -75,6 +77,12 @@ def fitted_canvas(canvas: Canvas, pack: MeshPack) -> Canvas:
     if _largest(pack.vertex_starts) <= vertices and _largest(pack.face_starts) <= faces:
         return canvas
     return make_canvas(pack, (len(canvas.sample_y), len(canvas.sample_x)), max(vertices, faces))
+
+
+def _aligned(kind: type, *shape: int) -> np.ndarray:
+    """Zeros of 32 bits that start at a cache line."""
+    memory = np.zeros(math.prod(shape) + 16, kind)
+    return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
 def _largest(starts: np.ndarray) -> int:
@@ -95,7 +103,8 @@ def project(pack: Any, canvas: Any, level: int, camera_from_object: Any, focal: 
         if z < NEAR_PLANE:
             x0, x1, y0, y1 = 0, width, 0, height
         projected[index, 0], projected[index, 1], projected[index, 2] = x, y, z
-        boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3] = x0, x1, y0, y1
+        boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3] = x0, -x1, y0, -y1
+        boxes[index, 4] = z < NEAR_PLANE
         left, right, top, bottom = min(left, x0), max(right, x1), min(top, y0), max(bottom, y1)
     return left, right, top, bottom
 
@@ -103,20 +112,19 @@ def project(pack: Any, canvas: Any, level: int, camera_from_object: Any, focal: 
 @tight_kernel
 def _select_faces(pack: Any, canvas: Any, level: int, camera_from_object: Any, window: Any, first: int) -> int:
     """Lists the faces that look towards the camera and reach into the window. Returns where the list ends."""
-    faces, corners, boxes, projected = canvas.faces, canvas.vertex_boxes, canvas.face_boxes, canvas.projected
+    faces, corners, boxes = canvas.faces, canvas.vertex_boxes, canvas.face_boxes
+    corners[-1, 0], corners[-1, 1], corners[-1, 2], corners[-1, 3] = window[0], -window[1], window[2], -window[3]
+    bounds = load(corners, corners.size - WIDTH)
     eye, facing, kept = shading.eye_in_object(camera_from_object), first, first
     for face in range(uint64(pack.face_starts[level]), uint64(pack.face_starts[level + 1])):
         faces[facing] = face
         facing += uint64(shading.affine(pack.planes, face, eye) > 0)
     for face in faces[first:facing]:
         i, j, k = pack.faces[face, 0], pack.faces[face, 1], pack.faces[face, 2]
-        x0 = max(window[0], min(corners[i, 0], corners[j, 0], corners[k, 0]))
-        x1 = min(window[1], max(corners[i, 1], corners[j, 1], corners[k, 1]))
-        y0 = max(window[2], min(corners[i, 2], corners[j, 2], corners[k, 2]))
-        y1 = min(window[3], max(corners[i, 3], corners[j, 3], corners[k, 3]))
-        faces[kept], boxes[kept, 0], boxes[kept, 1], boxes[kept, 2], boxes[kept, 3] = face, x0, x1, y0, y1
-        ahead = projected[i, 2] >= NEAR_PLANE or projected[j, 2] >= NEAR_PLANE or projected[k, 2] >= NEAR_PLANE
-        kept += uint64((x0 < x1) & (y0 < y1) & ahead)
+        box = lesser(lesser(load(corners, i * EIGHT), load(corners, j * EIGHT)), load(corners, k * EIGHT))
+        store(boxes, kept * EIGHT, greater(box, bounds))
+        faces[kept] = face
+        kept += uint64((boxes[kept, 0] < -boxes[kept, 1]) & (boxes[kept, 2] < -boxes[kept, 3]) & (boxes[kept, 4] == 0))
     return kept
 
 
@@ -149,7 +157,7 @@ def _fill_bins(canvas: Any, count: int) -> None:
     bins, sizes = canvas.bins, canvas.bin_sizes
     sizes[:] = 0
     for index in range(count):
-        first, last = uint64(canvas.face_boxes[index, 2]) // EIGHT, uint64(canvas.face_boxes[index, 3] - 1) // EIGHT
+        first, last = uint64(canvas.face_boxes[index, 2]) // EIGHT, uint64(-canvas.face_boxes[index, 3] - 1) // EIGHT
         bins[first, sizes[first]], bins[first + ONE, sizes[first + ONE]] = index, index
         sizes[first] += ONE
         sizes[first + ONE] += uint64(last > first)
@@ -176,47 +184,52 @@ def list_faces(pack: Any, canvas: Any, items: Any, camera_from_object: Any, foca
 
 
 @shared
-def _line(lines: Any, index: int, first: int) -> Any:
-    return lines[index, first], lines[index, first + 1], lines[index, first + 2]
+def _reached(canvas: Any, index: int, left: int, top: int, above: int, below: int) -> int:
+    """One bit for each pixel of these rows and eight columns, row by row, in which the face may own a sample.
 
-
-@shared
-def _at(line: Any, x: Any, y: Any) -> Any:
-    return line[0] * x + (line[1] * y + line[2])
-
-
-@shared
-def _reached(canvas: Any, index: int, a: Any, b: Any, c: Any, left: int, top: int) -> int:
-    """One bit for each of 8×8 pixels, row by row, that has the face near enough to own a sample."""
-    x, y = load(LANE_NUMBERS, 0) + canvas.sample_x[left, 0], canvas.sample_y[top, 0]
-    slack, bits = _line(canvas.lines, index, 12), uint64(0)
-    at_a, at_b, at_c = _at(a, x, y) + slack[0], _at(b, x, y) + slack[1], _at(c, x, y) + slack[2]
-    for row in range(WIDTH):
-        bits |= which(bits_of(at_a) | bits_of(at_b) | bits_of(at_c) < 0) << uint64(WIDTH * row)
-        at_a, at_b, at_c = at_a + a[1], at_b + b[1], at_c + c[1]
-    return ~bits
+    It leaves in `row_terms` what the rows' samples share: each line's value at x = 0, negated for the edges.
+    """
+    line, x, centre = (
+        canvas.lines[index],
+        load(LANE_NUMBERS, 0) + canvas.sample_x[left, 0],
+        canvas.sample_y[top + above, 0],
+    )
+    a = line[0] * x + (line[1] * centre + line[2] + line[12])
+    b = line[3] * x + (line[4] * centre + line[5] + line[13])
+    c = line[6] * x + (line[7] * centre + line[8] + line[14])
+    slopes, offsets, bits = (
+        (-line[1], -line[4], -line[7], line[10]),
+        (-line[2], -line[5], -line[8], line[11]),
+        uint64(0),
+    )
+    for row in range(above, below):
+        bits |= (which(bits_of(a) | bits_of(b) | bits_of(c) < 0) ^ uint64(0xFF)) << EIGHT * row
+        a, b, c, y = a - slopes[0], b - slopes[1], c - slopes[2], load(canvas.sample_y, (top + row) * EIGHT)
+        for term in range(4):
+            store(canvas.row_terms, row * EIGHT + uint64(64 * term), slopes[term] * y + offsets[term])
+    return bits
 
 
 @tight_kernel
 def cover_band(canvas: Any, band: int) -> tuple[int, int]:
     """Returns the columns that it may have drawn to, as start and stop."""
-    lines, boxes, samples, top = canvas.lines, canvas.face_boxes, canvas.samples, uint64(band) * EIGHT
+    lines, boxes, samples, terms, top = canvas.lines, canvas.face_boxes, canvas.samples, canvas.row_terms, band * WIDTH
     stride, start, stop = uint64(len(canvas.covered)) // EIGHT, len(canvas.sample_x), 0
     for index in canvas.bins[band, : canvas.bin_sizes[band]]:
-        above, below = max(boxes[index, 2] - int64(top), 0), min(boxes[index, 3] - int64(top), WIDTH)
-        rows = FIRST_COLUMN >> uint64(WIDTH * (WIDTH - below + above)) << uint64(WIDTH * above)
-        a, b, c, w = _line(lines, index, 0), _line(lines, index, 3), _line(lines, index, 6), _line(lines, index, 9)
-        owner, left, right = int32(canvas.faces[index]), uint64(boxes[index, 0]), uint64(boxes[index, 1])
+        above, below = uint64(max(boxes[index, 2] - top, 0)), uint64(min(-boxes[index, 3] - top, WIDTH))
+        owner, left, right = int32(canvas.faces[index]), uint64(boxes[index, 0]), uint64(-boxes[index, 1])
         start, stop, mark = min(start, int64(left)), max(stop, int64(right)), int32(1 << (owner >> FACE_BITS))
         while left < right:
-            waiting = _reached(canvas, index, a, b, c, left, top) & rows * ((ONE << min(right - left, EIGHT)) - ONE)
+            columns = FIRST_COLUMN * ((ONE << min(right - left, EIGHT)) - ONE)
+            waiting = _reached(canvas, index, left, uint64(top), above, below) & columns
+            a, b, c, w = lines[index, 0], lines[index, 3], lines[index, 6], lines[index, 9]
             while waiting:
                 pixel, waiting = lowest_bit(waiting), waiting & waiting - ONE
                 row, column = pixel // EIGHT, left + pixel % EIGHT
-                x, y = load(canvas.sample_x, column * EIGHT), load(canvas.sample_y, (top + row) * EIGHT)
-                nearness, place = _at(w, x, y), row * stride + column
-                inside = lesser(lesser(_at(a, x, y), _at(b, x, y)), _at(c, x, y)) >= 0
-                inside &= nearness <= float32(1 / NEAR_PLANE)
+                x, term, place = load(canvas.sample_x, column * EIGHT), int64(row * EIGHT), row * stride + column
+                nearness = w * x + load(terms, term + 192)
+                inside = (a * x >= load(terms, term)) & (b * x >= load(terms, term + 64))
+                inside &= (c * x >= load(terms, term + 128)) & (nearness <= float32(1 / NEAR_PLANE))
                 offered, at = where(inside, bits_of(nearness), 0), place * PIXEL_INTS  # these sort as the floats do
                 held, holder = load(samples, at), load(samples, at + EIGHT)
                 # Between the loads and the stores, this keeps LLVM from making a masked store, which is slow on AMD.

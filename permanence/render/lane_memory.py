@@ -42,7 +42,10 @@ def _transpose(context: Any, builder: Any, kind: Any, array: Any, starts: list[A
 
 
 def _each(builder: Any, indices: Any) -> list[Any]:
-    return [builder.zext(builder.extract_element(indices, INT(lane)), _LONG) for lane in range(WIDTH)]
+    """Taken out in pairs, which halves the work of the vector units."""
+    pairs = builder.bitcast(indices, ir.VectorType(_LONG, WIDTH // 2))
+    longs = [builder.extract_element(pairs, INT(at)) for at in range(WIDTH // 2)]
+    return [half for one in longs for half in (builder.and_(one, _LONG(2**32 - 1)), builder.lshr(one, _LONG(32)))]
 
 
 def _two(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -11,7 +11,7 @@ DEPTH_SLACK = 1.5  # pixel widths: how far behind the depths around it a point m
 
 
 def optical_flow(episode: Arrays, intrinsics: np.ndarray) -> np.ndarray:
-    """(T − 1, H, W, 2). The backdrop is infinitely far, so it moves only as the camera turns."""
+    """(T − 1, H, W, 2). A backdrop without depth is infinitely far, so it moves only as the camera turns."""
     frames, height, width = episode["depth"].shape
     rays, bodies = pixel_rays(intrinsics, height, width), _camera_from_body(episode)
     steps, pixels = bodies[1:] @ invert(bodies[:-1]), project(intrinsics, rays)
