@@ -22,6 +22,7 @@ from permanence.models.open_map.volume import Grid
 
 SIDE, MOST_VIEWS = 64, 16
 LEAST_TURN = np.radians(5)  # with less between the views, there is no telling how far anything is
+MOST_CENTRINGS, SETTLED = 3, 0.15  # the latter is a share of the cameras' distance
 VOLUME = (60, 104, 104)  # voxels up, and each way across
 FINEST_STEP = 0.007  # metres, doubled or halved until a voxel is about a pixel
 
@@ -53,14 +54,21 @@ class OpenMap:
         if np.linalg.norm(np.ptp(eyes, axis=0)) <= LEAST_TURN * distance:
             return last_frame
 
+        past, future = (Cameras.of(some, intrinsics, SIDE, self.device) for some in (poses[seen], poses[len(frames) :]))
+        images, emptiness = self._tensor(frames[seen] / 255).permute(0, 3, 1, 2).contiguous(), self._tensor(empty)
+        surround = None
+        for _ in range(0 if empty.any() else MOST_CENTRINGS):
+            surround = Surround.found(past, images, self._tensor(centre), distance)
+            emptiness = surround.emptiness(past, images)
+            # Where the cameras look around, only the outlines tell where the objects are.
+            before, centre = centre, centre_of_attention(poses[seen], intrinsics, emptiness.cpu().numpy().round())
+            distance = float(np.linalg.norm(eyes - centre, axis=1).mean())
+            if np.linalg.norm(centre - before) < SETTLED * distance:
+                break
+
         # Voxels lie on a fixed lattice, so that how one object is drawn does not depend on where the others are.
         step = 2 ** round(np.log2(distance / intrinsics[0, 0] / FINEST_STEP)) * FINEST_STEP
         grid = Grid(self._tensor(step * np.rint(centre / step - np.array(VOLUME[::-1]) / 2)), VOLUME, step)
-        past, future = (Cameras.of(some, intrinsics, SIDE, self.device) for some in (poses[seen], poses[len(frames) :]))
-        images, emptiness = self._tensor(frames[seen] / 255).permute(0, 3, 1, 2).contiguous(), self._tensor(empty)
-        surround = None if empty.any() else Surround.found(past, images, self._tensor(centre), distance)
-        if surround:
-            emptiness = surround.emptiness(past, images)
         if not (solids := _solids(grid, past, images, emptiness, surround.floor if surround else None)):
             return last_frame
         colours = solids.paint(past, images, emptiness)
