@@ -28,7 +28,7 @@ OWN_MODELS = ("open_map", "tracker", "scene_ccn")
 PRESETS = {
     "cpu": {
         "dinov2": Run({"size": 168}, 32),
-        "vjepa2": Run({"size": 96, "frames": 8}, 20),
+        "vjepa2": Run({"size": 96, "frames": 8}, 24, FEW_SUITES),
         "vlm": Run({"frames": 2}, 16, FEW_SUITES),
     }
     | dict.fromkeys(OWN_MODELS, Run({}, 40, see_through=())),

@@ -70,7 +70,8 @@ def test_scans_and_floor_are_as_bright_as_in_mitsuba(ycb):
         assert np.median(ours[floor]) == pytest.approx(np.median(theirs[floor]), abs=5)
         for label in np.unique(labels)[1:]:
             if (shown := inner(labels == label)).sum() > 50:
-                assert ours[shown].mean(axis=0) == pytest.approx(theirs[shown].mean(axis=0), abs=9)
+                # Mitsuba averages a label's fine print in linear light, which comes out brighter than our mips.
+                assert ours[shown].mean(axis=0) == pytest.approx(theirs[shown].mean(axis=0), abs=12)
 
 
 def test_a_lone_box_does_not_shade_its_own_lit_faces(orbit):

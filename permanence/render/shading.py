@@ -137,9 +137,14 @@ def applied(row: Any, point: Vector) -> Any:
 
 
 @shared
+def transformed(table: Any, row: Any, point: Vector) -> Vector:
+    """By the 3×4 matrix that the row starts with."""
+    return applied(four(table, row, 0), point), applied(four(table, row, 4), point), applied(four(table, row, 8), point)
+
+
+@shared
 def point_in_object(views: Any, view: Any, x: Any, y: Any, depth: Any) -> Vector:
-    ray = x * depth, y * depth, depth
-    return applied(four(views, view, 0), ray), applied(four(views, view, 4), ray), applied(four(views, view, 8), ray)
+    return transformed(views, view, (x * depth, y * depth, depth))
 
 
 @shared

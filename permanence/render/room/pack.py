@@ -13,6 +13,8 @@ from permanence.render.room.textures import textures_of
 
 PANELS = 7
 GROUND_TAPS = 4  # along a pixel's footprint, which is long where the camera is low
+# Light multiplies a stored colour by its own 1/2.2th power. This fit is within 0.005 of that, from 0.04 to 1.7.
+GAMMA_FIT = np.float32(0.0242), np.float32(1.051), np.float32(-0.0733)
 
 
 class RoomPack(NamedTuple):
@@ -38,24 +40,18 @@ class Furnishings:
         self.count = len(panels)
         panels += panels[-1:] * (PANELS - self.count)
         self.origins, sides, _, repeats, ambient, direct = (np.array(field) for field in zip(*panels, strict=True))
-        self.duals, self.normals = (
-            sides / np.square(sides).sum(axis=2, keepdims=True),
-            np.cross(sides[:, 0], sides[:, 1]),
-        )
+        self.duals = sides / np.square(sides).sum(axis=2, keepdims=True)
+        self.normals = np.cross(sides[:, 0], sides[:, 1])
         self.sheets = np.array([(*self.textures.sheet(panel.finish), 1) for panel in panels], np.int32)
         self.sheets[0, 2] = GROUND_TAPS
         # A repeat is added, which keeps the coordinates positive.
         self.texel_maps = np.add(repeats, [[1], [0]]) * np.column_stack([[SIDE] * PANELS, self.sheets[:, 1]])[:, None]
-        self.lights = np.hstack([ambient, direct, encoded(ambient + direct)]).astype(np.float32)
+        self.lights = np.hstack([ambient, direct, _encoded(ambient + direct)]).astype(np.float32)
         self.lighting = np.array([*room.light, *room.key, *room.sky, *room.fill], np.float32)
 
 
-def encoded(light: np.ndarray) -> np.ndarray:
+def _encoded(light: np.ndarray) -> np.ndarray:
     return GAMMA_FIT[0] + GAMMA_FIT[1] * np.sqrt(light) + GAMMA_FIT[2] * light
-
-
-# Light multiplies a stored colour by its own 1/2.2th power. This is within 0.005 of that, from 0.04 to 1.7.
-GAMMA_FIT = np.float32(0.0242), np.float32(1.051), np.float32(-0.0733)
 
 
 def pack_room(scene: Scene, focal: float, furnished: Furnishings, casters: Casters) -> RoomPack:
@@ -63,9 +59,8 @@ def pack_room(scene: Scene, focal: float, furnished: Furnishings, casters: Caste
     from_origins, directions = rays[:, None, :, 3] - furnished.origins, rays[:, None, :, :3]
     heights = (from_origins * furnished.normals).sum(axis=-1)[..., None, None]
     nearness = -(furnished.normals[:, None] @ directions) / heights
-    along = (furnished.duals * from_origins[:, :, None]).sum(axis=-1)[
-        ..., None
-    ] * nearness + furnished.duals @ directions
+    beneath_eye = (furnished.duals * from_origins[:, :, None]).sum(axis=-1, keepdims=True)
+    along = beneath_eye * nearness + furnished.duals @ directions  # shares of each side, times the inverse depth
     edges = np.concatenate([along, nearness - along], axis=2)
     edges /= np.hypot(edges[..., :1], edges[..., 1:2]).clip(1e-12)
     edges[:, furnished.count :] = 0, 0, -1

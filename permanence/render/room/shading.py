@@ -13,7 +13,7 @@ from permanence.render.room.pack import GAMMA_FIT, PANELS
 from permanence.render.room.shadows import NORMAL_OFFSET
 from permanence.render.room.surfaces import SIDE
 from permanence.render.room.textures import LEVELS, STRIDE
-from permanence.render.shading import Vector, applied, millimetres, point_in_object, weigh_texels
+from permanence.render.shading import Vector, applied, millimetres, point_in_object, transformed, weigh_texels
 
 ZERO, HALF, ONE = float32(0), float32(0.5), float32(1)
 GAP_IGNORED, GAP_TO_FULL_SHADE, GAP_TO_SOFTEST = 0.002, 0.006, 0.2  # metres between a surface and what shades it
@@ -134,12 +134,11 @@ def _filtered(texels: Any, sheet: Any, line: Any, x: Any, y: Any, depth: Any) ->
     red = green = blue = x * ZERO
     share = ONE - coarse_share
     for _ in range(2):
-        scale, weight = from_bits(127 + 4 - level << 23), share * (ONE / float32(256 * taps))
+        scale, weight = from_bits(127 + 4 - level << 23), share * (ONE / float32(256 * taps))  # 16 / 2 ** level
         for tap in range(taps):
             offset = float32(2 * tap + 1 - taps) / float32(2 * taps)
-            found = _texture_at(
-                texels, sheet[0], sheet[1], level, (u + offset * long_u) * scale, (v + offset * long_v) * scale
-            )
+            column, row = (u + offset * long_u) * scale, (v + offset * long_v) * scale
+            found = _texture_at(texels, sheet[0], sheet[1], level, column, row)
             red, green, blue = red + found[0] * weight, green + found[1] * weight, blue + found[2] * weight
         if not which(coarse_share > ZERO):
             break
@@ -170,24 +169,16 @@ def backdrop(room: Any, frame: int, panels: int, slots: int, x: Any, y: Any) -> 
             continue
         nearness = greater(at_pixel(line, 12, x, y), float32(1e-3))
         front = where((front == ZERO) & (inside > float32(-0.01)) & (share > ZERO), nearness, front)
-        found, to_red, to_green, to_blue = (
-            _filtered(room.texels, room.sheets[frame, panel], line, x, y, ONE / nearness),
-            share * lights[6],
-            share * lights[7],
-            share * lights[8],
-        )
+        found = _filtered(room.texels, room.sheets[frame, panel], line, x, y, ONE / nearness)
+        to_red, to_green, to_blue = share * lights[6], share * lights[7], share * lights[8]
         if panel == 0 and slots:
             point = point_in_object(room.rays, uint64(frame), x, y, ONE / nearness)
             shade, contact = _darkness(room.casters, frame, slots, point, True)
             if which(shade + contact > ZERO):
                 to_red, to_green = share * _gain(lights, 0, shade, contact), share * _gain(lights, 1, shade, contact)
                 to_blue = share * _gain(lights, 2, shade, contact)
-        red, green, blue, left = (
-            red + found[0] * to_red,
-            green + found[1] * to_green,
-            blue + found[2] * to_blue,
-            left - share,
-        )
+        red, green, blue = red + found[0] * to_red, green + found[1] * to_green, blue + found[2] * to_blue
+        left = left - share
         if not which(left > ZERO):
             break
     return _colour(red, green, blue), millimetres(front)
@@ -209,11 +200,7 @@ def lit(
     """A fragment's colour in the room's light. `pixel` is its x, y and nearness. `turn` is a row of `room.turns`."""
     depth, lighting = ONE / pixel[2], room.lighting[frame]
     on_face = point_in_object(views, view, pixel[0], pixel[1], depth)
-    own = (
-        applied(four(pack.normals, face, 0), on_face),
-        applied(four(pack.normals, face, 4), on_face),
-        applied(four(pack.normals, face, 8), on_face),
-    )
+    own = transformed(pack.normals, face, on_face)
     scale = ONE / root(greater(_dot(own, own), float32(1e-12)))
     normal = (
         _dot(four(room.turns, turn, 0), own) * scale,

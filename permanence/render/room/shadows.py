@@ -17,6 +17,7 @@ RESTING = 0.003  # a simplified mesh may end so far above the table
 SCREEN_THINNESS, SCREEN_REACH = 0.2, 2.0  # of its width, and of its half-width
 FADE = 0.02  # metres outside a container, over which a shadow comes back
 BOX_MARGIN = 2.0  # pixels: a pixel's backdrop is shaded at its centre, even where only a sample of it shows
+_NOTHING = Silhouette(np.zeros((2, 2), np.int32), np.eye(3, 4), 1)
 _SQUARE = np.array(list(product((0.0, 1.0), repeat=2)))
 
 
@@ -52,9 +53,7 @@ class ShadowMaker:
                 if (key := (int(scene.object_id[slot]), turn.tobytes())) not in self._kept:
                     self._kept[key] = self._silhouettes(pack, 2 * places[slot] + 1, turn)
                 index[slice(None) if still else frame, slot] = used.setdefault(key, len(used))
-        maps = [one for key in used for one in self._kept[key]] or [
-            Silhouette(np.zeros((2, 2), np.int32), np.eye(3, 4), 1)
-        ] * 2
+        maps = [one for key in used for one in self._kept[key]] or [_NOTHING] * 2
         return self._placed(scene, maps, index, casting)
 
     def _silhouettes(self, pack: MeshPack, level: int, turn: np.ndarray) -> tuple[Silhouette, Silhouette]:
@@ -63,14 +62,10 @@ class ShadowMaker:
         return from_light(points, faces, self._axes), from_below(points, faces)
 
     def _placed(self, scene: Scene, maps: list[Silhouette], index: np.ndarray, casting: np.ndarray) -> Casters:
-        firsts = np.cumsum([0, *(one.texels.size for one in maps)])
-        extents = np.array(
-            [(first, *one.texels.shape[::-1]) for first, one in zip(firsts, maps, strict=False)], np.int32
-        )
-        extents, rows = (
-            extents.reshape(-1, 2, 3)[index],
-            np.array([one.rows for one in maps]).reshape(-1, 2, 3, 4)[index],
-        )
+        sizes = np.array([one.texels.size for one in maps])
+        extents = np.column_stack([sizes.cumsum() - sizes, [one.texels.shape[::-1] for one in maps]])
+        extents = extents.astype(np.int32).reshape(-1, 2, 3)[index]
+        rows = np.array([one.rows for one in maps]).reshape(-1, 2, 3, 4)[index]
         rows[..., 3] -= (rows[..., :3] * scene.object_pose[:, :, None, None, :3, 3]).sum(axis=-1)
         lift, steps = -rows[:, :, 1, 2, 3], np.array([one.depth / 255 for one in maps[::2]])[index]
         strengths = np.stack([steps, casting, casting * (1 - (lift - RESTING) / CONTACT_HEIGHT).clip(0, 1)], axis=-1)
