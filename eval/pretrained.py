@@ -27,7 +27,7 @@ OWN_MODELS = ("open_map", "tracker", "scene_ccn")
 # "cpu" fits about two hours of one core.
 PRESETS = {
     "cpu": {
-        "dinov2": Run({"size": 168}, 32),
+        "dinov2": Run({"size": 168}, 16),
         "vjepa2": Run({"size": 96, "frames": 8}, 24, FEW_SUITES),
         "vlm": Run({"frames": 2}, 16, FEW_SUITES),
     }
