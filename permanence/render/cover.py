@@ -81,7 +81,7 @@ def fitted_canvas(canvas: Canvas, pack: MeshPack) -> Canvas:
 
 def _aligned(kind: type, *shape: int) -> np.ndarray:
     """Zeros of 32 bits that start at a cache line."""
-    memory = np.zeros(math.prod(shape) + 16, kind)
+    memory: np.ndarray = np.zeros(math.prod(shape) + 16, kind)
     return memory[-memory.ctypes.data % 64 // 4 :][: math.prod(shape)].reshape(shape)
 
 
