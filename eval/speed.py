@@ -38,7 +38,7 @@ ONLY_LOOK = {"tiny": "flat", "mitsuba": "room"}
 SECTIONS = ("drawing", "steps", "generate", "room", "workers", "growth")
 SCENES, GPU_BATCH, STEP_EPISODES, ROOM_STEP_EPISODES = 16, 256, 96, 16
 SLOW_FRAME_STEP = 8  # the slow renderers draw every eighth frame, and so get through as many scenes
-PATH_TRACED_FRAMES, PATH_SAMPLES, PATH_BOUNCES = 2, 32, 2
+PATH_TRACED_FRAMES, PATH_SAMPLES, PATH_BOUNCES = 2, 35, 2  # Mitsuba wants its samples to fill a grid
 ROUNDS = 3  # the quickest counts, as a shared machine only ever adds time
 # A process inherits its parent's peak memory, so the command is started from a small one.
 METER = """
