@@ -12,7 +12,7 @@ from numba import cuda, float32, int64, uint64
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.render import shading
 from permanence.render.lanes import shared
-from permanence.render.room.shading import EVERY_PANEL, backdrop, lit
+from permanence.render.room.shading import EVERY_PANEL, backdrop, casting_into, lit
 from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES, Vector
 
 OWNER_BITS = FACE_BITS + 5
@@ -127,7 +127,7 @@ def resolve_room(
     for work in range(cuda.grid(1), frames * height * width, cuda.gridsize(1)):
         frame, row, column = first + work // (height * width), work // width % height, work % width
         held, total, empty = keys[frame - first, row, column], uint64(0), SAMPLES
-        centre, casting = held[0], _casting_onto(room.casters.boxes[frame], row, column)
+        centre, casting = held[0], casting_into(room.casters.boxes[frame], column, column + 1, row, row + 1)
         _label(centre, frame, row, column, out)
         for sample in range(SAMPLES):
             if held[sample]:
@@ -176,16 +176,6 @@ def _texture(pack: Any, face: int, views: Any, view: int, point: Vector) -> int:
     u, v, patch = shading.find_on_face(pack, face, views, view, point[0], point[1], point[2])
     first, stride, right, high = shading.find_texels(pack, u, v, patch)
     return shading.mix_texels(pack.texels, first, stride, right, high)
-
-
-@shared
-def _casting_onto(boxes: Any, row: int, column: int) -> int:
-    """A bit for each slot whose shadow may fall on the pixel."""
-    slots = 0
-    for slot in range(len(boxes)):
-        if boxes[slot, 0] <= column < boxes[slot, 1] and boxes[slot, 2] <= row < boxes[slot, 3]:
-            slots |= 1 << slot
-    return slots
 
 
 @shared

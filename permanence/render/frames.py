@@ -20,16 +20,8 @@ class Frames:
     amodal_pixels: np.ndarray  # (T, O)
 
     @classmethod
-    def blank(cls, count: int, shape: tuple[int, int], slots: int) -> "Frames":
-        return cls(
-            np.empty((count, *shape, 3), np.uint8),
-            *(np.zeros((count, *shape), kind) for kind in (np.uint16, np.uint8, np.uint16)),
-            *np.zeros((2, count, slots), np.int32),
-        )
-
-    @classmethod
     def unpainted(cls, count: int, shape: tuple[int, int], slots: int) -> "Frames":
-        """For a renderer that writes every pixel."""
+        """The counts are zero, and the renderer must write every pixel."""
         return cls(
             np.empty((count, *shape, 3), np.uint8),
             *(np.empty((count, *shape), kind) for kind in (np.uint16, np.uint8, np.uint16)),

@@ -75,7 +75,8 @@ class PyrenderRenderer:
         flags = self._pyrender.RenderFlags
         stage, camera, nodes, labels = self._stage(scene)
         lighting = flags.SHADOWS_DIRECTIONAL if scene.room else flags.FLAT if scene.light is None else flags.NONE
-        out = Frames.blank(len(scene.camera_pose), self.shape, len(scene.object_id))
+        out = Frames.unpainted(len(scene.camera_pose), self.shape, len(scene.object_id))
+        out.amodal[:] = 0
 
         def posed_frames(scale: int) -> Iterator[int]:
             self._context.viewport_height, self._context.viewport_width = (scale * side for side in self.shape)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -22,10 +21,13 @@ CLEARANCE = 0.05
 TWIN_ROOM = 0.15  # for a twin's target, which may be larger or stand elsewhere
 
 
+def towards_light(azimuth: float, elevation: float) -> np.ndarray:
+    return np.array([math.cos(azimuth), math.sin(azimuth), math.tan(elevation)]) * math.cos(elevation)
+
+
 def bare_room(world_from_camera: np.ndarray, rng: np.random.Generator) -> Room:
     azimuth = math.atan2(world_from_camera[1, 3], world_from_camera[0, 3]) + rng.uniform(-1, 1) * LIGHT_AZIMUTH
-    elevation = rng.uniform(*LIGHT_ELEVATION)
-    return Room(np.array([math.cos(azimuth), math.sin(azimuth), math.tan(elevation)]) * math.cos(elevation))
+    return Room(towards_light(azimuth, rng.uniform(*LIGHT_ELEVATION)))
 
 
 def furnished(scene: Scene, suite: Suite, assets: AssetSet, rng: np.random.Generator) -> Room:
@@ -57,14 +59,15 @@ def furnished(scene: Scene, suite: Suite, assets: AssetSet, rng: np.random.Gener
         table=_finish(TABLES, rng.uniform(0.55, 0.9), rng),
         floor=_finish(FLOORS, rng.uniform(0.9, 1.4), rng),
         ceiling=Finish("plaster", metres=2.0),
-        walls=tuple(Finish("wall", (pick + third) / 3 % 1, 2.0, tint=paint) for pick, third in _wall_picks(rng)),
+        walls=_walls(paint, rng),
         textures=suite.scenery.textures,
     )
 
 
-def _wall_picks(rng: np.random.Generator) -> list[tuple[float, int]]:
+def _walls(paint: tuple[float, float, float], rng: np.random.Generator) -> tuple[Finish, ...]:
     """A third apart, the generated walls have the same paint."""
-    return list(product([rng.random()], (*rng.permutation(3).tolist(), int(rng.integers(3)))))
+    pick, thirds = rng.random(), (*rng.permutation(3).tolist(), int(rng.integers(3)))
+    return tuple(Finish("wall", (pick + third) / 3 % 1, 2.0, tint=paint) for third in thirds)
 
 
 def _needed(scene: Scene, assets: AssetSet, yaw: float) -> np.ndarray:

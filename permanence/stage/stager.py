@@ -13,7 +13,7 @@ from permanence.geometry.scene import Scene
 from permanence.splits import SPLITS
 from permanence.stage.cameras import draw_camera_path
 from permanence.stage.layouts import ROLES, Placer
-from permanence.stage.rooms import bare_room, furnished
+from permanence.stage.rooms import bare_room, furnished, towards_light
 from permanence.stage.rules import Judge
 from permanence.stage.scenario import Scenario
 from permanence.stage.suite import Suite
@@ -100,7 +100,7 @@ class Stager:
         red, green, blue = rng.integers(256, size=3).tolist()
         table_yaw, azimuth = rng.random(2) * 2 * math.pi
         elevation, order = rng.uniform(*LIGHT_ELEVATION), rng.permutation(len(scenario.scene.object_id))
-        light = np.array([math.cos(azimuth), math.sin(azimuth), math.tan(elevation)]) * math.cos(elevation)
+        light = towards_light(azimuth, elevation)
         room = scenario.scene.room and furnished(scenario.scene, self.suite, self.assets, rng)
 
         def dressed(bare: Scene) -> Scene:
@@ -109,8 +109,8 @@ class Stager:
                 object_id=bare.object_id[order],
                 object_pose=bare.object_pose[:, order],
                 background=(red, green, blue),
-                table_yaw=table_yaw if self.suite.scenery.table and not room else None,
-                light=light if self.suite.scenery.light and not room else None,
+                table_yaw=table_yaw if self.suite.scenery.table else None,
+                light=light if self.suite.scenery.light else None,
                 room=room,
             )
 

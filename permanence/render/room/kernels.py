@@ -14,15 +14,6 @@ from permanence.render.shading import FACE_BITS, FACE_MASK
 
 
 @shared
-def _casting_into(boxes: Any, left: int, right: int, top: int, bottom: int) -> int:
-    slots = 0
-    for slot in range(len(boxes)):
-        box = boxes[slot]
-        slots |= ((box[0] < right) & (left < box[1]) & (box[2] < bottom) & (top < box[3])) << slot
-    return slots
-
-
-@shared
 def _panels_along(lines: Any, left: float, right: float, y: float) -> int:
     panels = 0
     for panel in range(PANELS):
@@ -41,11 +32,13 @@ def paint_backdrop(room: Any, canvas: Any, band: Any, frame: int, top: int, wind
     for row in range(max(top, window[2]), min(top + WIDTH, window[3])):
         y = canvas.sample_y[row, 0]
         panels = _panels_along(room.lines[frame], sample_x[0, 0], sample_x[-1, 0], y)
-        in_row = _casting_into(room.casters.boxes[frame], window[0], window[1], row, row + 1)
+        in_row = shading.casting_into(room.casters.boxes[frame], window[0], window[1], row, row + 1)
         for left in range(window[0], window[1], WIDTH):
             place = (row - top) * stride + left
             if which(load(band.filled, place) == 0):
-                slots = _casting_into(room.casters.boxes[frame], left, left + WIDTH, row, row + 1) if in_row else 0
+                slots = (
+                    shading.casting_into(room.casters.boxes[frame], left, left + WIDTH, row, row + 1) if in_row else 0
+                )
                 x = load(LANE_NUMBERS, 0) + sample_x[uint64(left), 0]
                 colour, depth = shading.backdrop(room, uint64(frame), panels, slots, x, y)
                 store(band.colour, place, colour)
@@ -55,7 +48,10 @@ def paint_backdrop(room: Any, canvas: Any, band: Any, frame: int, top: int, wind
 @tight_kernel
 def light_fragments(pack: Any, room: Any, fragments: Any, frame: int, top: int, start: int, stop: int) -> None:
     boxes, views = room.casters.boxes[frame], fragments.views
-    slots, first_turn = _casting_into(boxes, 0, 1 << 30, top, top + WIDTH), frame * (len(room.turns) // len(room.rays))
+    slots, first_turn = (
+        shading.casting_into(boxes, 0, 1 << 30, top, top + WIDTH),
+        frame * (len(room.turns) // len(room.rays)),
+    )
     for at in range(start, stop, EIGHT):
         owner, colour, instance = (
             load(fragments.owner, at),

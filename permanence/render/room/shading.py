@@ -80,6 +80,16 @@ def _on_map(u: Any, v: Any, columns: int, rows: int) -> Any:
 
 
 @shared
+def casting_into(boxes: Any, left: int, right: int, top: int, bottom: int) -> int:
+    """A bit for each slot whose shadow may fall on these pixels."""
+    slots = 0
+    for slot in range(len(boxes)):
+        box = boxes[slot]
+        slots |= ((box[0] < right) & (left < box[1]) & (box[2] < bottom) & (top < box[3])) << slot
+    return slots
+
+
+@shared
 def _darkness(casters: Any, frame: int, slots: int, point: Vector, on_ground: bool) -> tuple[Any, Any]:
     """How much of the key light and of the sky is taken, by the objects whose bits are set in `slots`.
 

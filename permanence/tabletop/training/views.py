@@ -66,7 +66,7 @@ class ViewMaker:
     def _in_a_room(self, scene: Scene, rng: np.random.Generator) -> Scene:
         if not self._rooms_of:
             return scene
-        bare = replace(scene, table_yaw=None, light=None, room=bare_room(scene.camera_pose[0], rng))
+        bare = replace(scene, room=bare_room(scene.camera_pose[0], rng))
         return replace(bare, room=furnished(bare, self._rooms_of, self.assets, rng))
 
     def _scene(self, rng: np.random.Generator) -> Scene:
