@@ -106,12 +106,9 @@ def _select(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     )
 
 
-def _call(name: str) -> Callable[..., Any]:
-    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(FLOATS.vector, [FLOATS.vector])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f32"), values)
-
-    return build
+def _square_root(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+    kind = ir.FunctionType(FLOATS.vector, [FLOATS.vector])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v8f32"), values)
 
 
 def _conversion(instruction: str, kind: Lanes) -> Callable[[Any], Any]:
@@ -154,14 +151,9 @@ def from_bits(value: Any) -> Any:
     return np.int32(value).view(np.float32)
 
 
-@for_both(common, _call("sqrt"))
+@for_both(common, _square_root)
 def root(value: Any) -> Any:
     return np.float32(math.sqrt(value))
-
-
-@for_both(common, _call("fabs"))
-def magnitude(value: Any) -> Any:
-    return abs(value)
 
 
 @intrinsic
