@@ -37,10 +37,9 @@ def write_prompt(task: "SceneTask", episode: "SceneEpisode") -> str:
         for name, count in sorted(Counter(names.values()).items())
     ]
     things += [_containers(task.suite, counted=True)] if task.suite.script else []
-    on_table = task.suite.scenery.table or task.info.look == "room"
-    setting = "on a table" if on_table else "against a plain background"
-    if task.info.look == "room" and not task.suite.motion_kind.target_remains:
-        setting = "on the floor"
+    setting = "on a table" if task.suite.scenery.table else "against a plain background"
+    if task.info.look == "room":
+        setting = "in a room"  # on its table or its floor
     opening = f"Rigid objects {setting}" + (f", among them {_listed(things)}." if things else ".")
 
     last_from_world = invert(scene.camera_pose[last])
