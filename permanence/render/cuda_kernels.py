@@ -6,19 +6,17 @@ not depend on the order in which threads run. All loops stride, so any launch sh
 
 from typing import Any
 
-import numpy as np
 from numba import cuda, float32, int64, uint64
 
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.render import shading
 from permanence.render.lanes import shared
 from permanence.render.room.shading import EVERY_PANEL, backdrop, casting_into, lit
-from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES, Vector
+from permanence.render.shading import FACE_BITS, FACE_MASK, NEAREST, SAMPLES, Vector
 
 OWNER_BITS = FACE_BITS + 5
 OWNER_MASK = (1 << OWNER_BITS) - 1
 NEARNESS_STEPS = 2.0**28  # keeps every bit of a float32 from the near plane to 32 m, and fits beside the owner
-NEAREST = np.float32(1 / NEAR_PLANE)
 
 
 @shared

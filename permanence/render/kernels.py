@@ -6,32 +6,25 @@ from numba import uint64
 
 from permanence.compiling import tight_kernel
 from permanence.render import resolve, shading
-from permanence.render.cover import (
-    BIT_COUNTS,
-    EIGHT,
-    ONE,
-    clear_pixel,
-    cover_band,
-    list_faces,
-    project,
-    samples_of,
-)
+from permanence.render.canvas import BIT_COUNTS, EIGHT, SET_BITS, clear_column, clear_samples, samples_of
+from permanence.render.cover import cover_band
+from permanence.render.faces import box_around, list_faces
 from permanence.render.lane_memory import load, store
 from permanence.render.lanes import WIDTH, which
 from permanence.render.room.kernels import light_fragments, paint_backdrop
-from permanence.render.shading import FACE_BITS, FACE_MASK
+from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES
 
 UNTEXTURED = 0xC8C8C8
 
 
 @tight_kernel
-def _find_colours(pack: Any, fragments: Any, start: int, stop: int) -> None:
+def _find_colours(pack: Any, fragments: Any, count: int) -> None:
     """In short passes, so that the processor can wait for many texels at once."""
     if not len(pack.texels):
-        fragments.colour[start:stop] = UNTEXTURED
+        fragments.colour[:count] = UNTEXTURED
         return
     u, v, stride, shares = fragments.u, fragments.v, fragments.stride, fragments.shares
-    for at in range(start, stop, EIGHT):
+    for at in range(uint64(0), count, EIGHT):
         owner, x, y = load(fragments.owner, at), load(fragments.x, at), load(fragments.y, at)
         face, nearness, instance = owner & FACE_MASK, load(fragments.nearness, at), fragments.owner[at] >> FACE_BITS
         if which(owner >> FACE_BITS != instance):
@@ -41,19 +34,19 @@ def _find_colours(pack: Any, fragments: Any, start: int, stop: int) -> None:
         store(u, at, found[0])
         store(v, at, found[1])
         store(fragments.colour, at, found[2])
-    for at in range(start, stop, EIGHT):
+    for at in range(uint64(0), count, EIGHT):
         first, step, right, high = shading.find_texels(pack, load(u, at), load(v, at), load(fragments.colour, at))
         store(fragments.colour, at, first)
         store(stride, at, step)
         store(shares, at, right | high << 8)
-    for at in range(start, stop, EIGHT):
+    for at in range(uint64(0), count, EIGHT):
         first, both = load(fragments.colour, at), load(shares, at)
         store(fragments.colour, at, shading.mix_texels(pack.texels, first, load(stride, at), both & 0xFF, both >> 8))
 
 
 @tight_kernel
-def _illuminate(pack: Any, fragments: Any, start: int, stop: int) -> None:
-    for at in range(start, stop):
+def _illuminate(pack: Any, fragments: Any, count: int) -> None:
+    for at in range(count):
         owner = fragments.owner[at]
         view = fragments.views[owner >> FACE_BITS]
         fragments.colour[at] = shading.illuminate(pack, owner & FACE_MASK, view, fragments.colour[at])
@@ -68,6 +61,7 @@ def draw_frames(
     `setting` is the lights and the backdrop's colour, which count where `room` is None.
     """
     (canvas, fragments, band), (lights, backdrop), slots = memory, setting, out[4].shape[1]
+    band.colour[:], band.depth[:], band.amodal[:] = backdrop, 0, 0
     for frame in range(len(poses)):
         window = windows[frame]
         list_faces(pack, canvas, items, poses[frame], focal, window)
@@ -78,21 +72,19 @@ def draw_frames(
                 shading.describe_view(fragments.views[instance], pose, lights[frame], focal, texel_size)
         for top in range(window[2] // WIDTH * WIDTH, window[3], WIDTH):
             span = cover_band(canvas, top // WIDTH)
-            blocks, outline, shares, end = resolve.list_fragments(canvas, fragments, band, uint64(top), span, slots)
-            for start, stop in ((uint64(0), blocks * EIGHT), (uint64(len(band.colour)), end)):
-                _find_colours(pack, fragments, start, stop)
-                if room is not None:
-                    light_fragments(pack, room, fragments, frame, top, start, stop)
-                elif shading.is_lit(lights[frame]):
-                    _illuminate(pack, fragments, start, stop)
+            blocks = resolve.list_blocks(canvas, fragments, band, uint64(top), span, slots)
+            outline, end = resolve.list_outline(canvas, fragments, band, uint64(top), span, blocks * EIGHT)
+            _find_colours(pack, fragments, end)
+            painted = span
             if room is not None:
+                painted = window[0], window[1]
+                light_fragments(pack, room, fragments, frame, top, end)
                 paint_backdrop(room, canvas, band, frame, top, window)
-            else:
-                for place in range(0, len(band.colour), WIDTH):
-                    store(band.colour, place, backdrop)
-            resolve.blend(fragments, band, blocks, outline, shares)
+            elif shading.is_lit(lights[frame]):
+                _illuminate(pack, fragments, end)
+            resolve.blend(fragments, band, blocks, outline, end)
             resolve.count_pixels(band, blocks, out[4][frame], out[5][frame])
-            resolve.write_band(band, frame, top, window, out)
+            resolve.write_band(band, backdrop, frame, top, window, span, painted, out)
 
 
 @tight_kernel
@@ -100,20 +92,24 @@ def count_coverage(
     pack: Any, canvas: Any, items: Any, poses: Any, focal: float, windows: Any, slot: int, out: Any
 ) -> None:
     """Per frame, for one slot: its visible pixels, its amodal pixels, and its visible samples."""
-    stride = uint64(len(canvas.covered)) // EIGHT
     for frame in range(len(poses)):
         window = windows[frame]
         list_faces(pack, canvas, items, poses[frame], focal, window)
-        for top in range(window[2] // WIDTH * WIDTH, window[3], WIDTH):
-            start, stop = cover_band(canvas, top // WIDTH)
-            for row in range(EIGHT):
-                for place in range(row * stride + uint64(start), row * stride + uint64(stop)):
-                    samples = samples_of(canvas, place, slot)
-                    out[frame, 0] += samples & ONE
-                    out[frame, 1] += canvas.covered[place] >> slot & 1
-                    out[frame, 2] += BIT_COUNTS[samples]
-                    canvas.covered[place] = 0
-                    clear_pixel(canvas, place)
+        for band in range(window[2] // WIDTH, -(-window[3] // WIDTH)):
+            start, stop = cover_band(canvas, band)
+            for column in range(uint64(start), uint64(stop)):
+                shown, marked = (
+                    which(load(canvas.owners, column * EIGHT) >> FACE_BITS == slot),
+                    canvas.marks[band, column],
+                )
+                out[frame, 0] += BIT_COUNTS[shown]
+                out[frame, 1] += BIT_COUNTS[which(load(canvas.covered, column * EIGHT) & 1 << slot != 0)]
+                out[frame, 2] += SAMPLES * BIT_COUNTS[shown & ~uint64(marked)]
+                for row in SET_BITS[marked, : BIT_COUNTS[marked]]:
+                    out[frame, 2] += BIT_COUNTS[samples_of(canvas, column * EIGHT + uint64(row), slot)]
+                    clear_samples(canvas, column * EIGHT + uint64(row))
+                canvas.marks[band, column] = 0
+                clear_column(canvas, column)
 
 
 @tight_kernel
@@ -121,6 +117,6 @@ def bound_object(pack: Any, canvas: Any, item: int, poses: Any, slot: int, focal
     """Grows each frame's window to hold the slot's object."""
     for frame in range(len(poses)):
         pose, window = poses[frame, slot], windows[frame]
-        left, right, top, bottom = project(pack, canvas, shading.choose_level(pack, item, pose, focal), pose, focal)
+        left, right, top, bottom = box_around(pack, canvas, shading.choose_level(pack, item, pose, focal), pose, focal)
         window[0], window[1] = min(window[0], left), max(window[1], right)
         window[2], window[3] = min(window[2], top), max(window[3], bottom)

@@ -11,6 +11,10 @@ from numba.extending import intrinsic
 from permanence.render.lanes import INT, INTS, WIDTH, common, for_both, widened
 
 _BYTE, _LONG = ir.IntType(8), ir.IntType(64)
+# These shuffles stay within halves of a register, where the processor does each in one step.
+_HALVES = [0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15]
+_ALTERNATES = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
+_WEAVES = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
 
 
 def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
@@ -30,15 +34,12 @@ def _transpose(context: Any, builder: Any, kind: Any, array: Any, starts: list[A
     def joined(first: Any, second: Any) -> Any:
         return _shuffle(builder, first, second, range(2 * first.type.count))
 
-    # Each shuffle below stays within halves of a register, where the processor does it in one step.
     if count == 2:
         pairs = [tuple(joined(joined(*runs[at : at + 2]), joined(*runs[at + 4 : at + 6])) for at in (0, 2))]
     else:
         a, b, c, d = (joined(runs[at], runs[at + 4]) for at in range(4))
-        halves = ([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
-        pairs = [(_shuffle(builder, a, b, order), _shuffle(builder, c, d, order)) for order in halves]
-    orders = ([0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15])
-    return cgutils.pack_array(builder, [_shuffle(builder, x, y, order) for x, y in pairs for order in orders])
+        pairs = [(_shuffle(builder, a, b, order), _shuffle(builder, c, d, order)) for order in _HALVES]
+    return cgutils.pack_array(builder, [_shuffle(builder, x, y, order) for x, y in pairs for order in _ALTERNATES])
 
 
 def _each(builder: Any, indices: Any) -> list[Any]:
@@ -75,14 +76,31 @@ def four(table: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def four_columns(_typing: Any, array: Any, index: Any, stride: Any) -> Any:
-    """Of the eight rows that start at `index` and lie `stride` apart."""
+def store_four(_typing: Any, table: Any, row: Any, column: Any, values: Any) -> Any:
+    """Four lanes of numbers into as many columns, of the eight rows from `row` on."""
+
+    def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
+        a, b, c, d = cgutils.unpack_tuple(builder, given[3])
+        width = builder.extract_value(context.make_array(table)(context, builder, given[0]).shape, 1)
+        woven = [[_shuffle(builder, *pair, order) for pair in ((a, b), (c, d))] for order in _WEAVES]
+        for at, rows in enumerate(_shuffle(builder, *pair, order) for pair in woven for order in _HALVES):
+            for half in (0, 4):
+                run = _shuffle(builder, rows, rows, range(half, half + 4))
+                index = builder.add(builder.mul(builder.add(given[1], _LONG(at + half)), width), given[2])
+                builder.store(run, _pointer(context, builder, table, given[0], index, run.type), align=4)
+        return context.get_dummy_value()
+
+    return types.none(table, types.intp, types.intp, values), generate
+
+
+@intrinsic
+def eight_bytes(_typing: Any, array: Any, index: Any) -> Any:
+    """Of an array of bytes, as one integer."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        starts = [builder.add(values[1], builder.mul(values[2], _LONG(lane))) for lane in range(WIDTH)]
-        return _transpose(context, builder, array, values[0], starts, 4)
+        return builder.load(_pointer(context, builder, array, values[0], values[1], _LONG), align=1, typ=_LONG)
 
-    return types.UniTuple(common(array.dtype), 4)(array, types.intp, types.intp), generate
+    return types.uint64(array, types.intp), generate
 
 
 @intrinsic
@@ -111,12 +129,13 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 @intrinsic(prefer_literal=True)
 def store_bytes(_typing: Any, array: Any, index: Any, value: Any, size: Any, count: Any) -> Any:
-    """The lowest `size` bytes of each of the first `count` lanes, into an array of any integers."""
+    """The lowest `size` bytes of each of the first `count` lanes, into an array that has so many an index."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        every = builder.bitcast(values[2], ir.VectorType(_BYTE, 4 * WIDTH))
+        every = builder.bitcast(widened(context, builder, values[2], value, INTS), ir.VectorType(_BYTE, 4 * WIDTH))
         kept = _shuffle(builder, every, every, [at for at in range(4 * WIDTH) if at % 4 < size.literal_value])
-        pointer = _pointer(context, builder, array, values[0], values[1], kept.type)
+        index = builder.mul(values[1], _LONG(8 * size.literal_value // array.dtype.bitwidth))
+        pointer = _pointer(context, builder, array, values[0], index, kept.type)
         with builder.if_else(builder.icmp_signed(">=", values[4], _LONG(WIDTH)), likely=True) as (full, partial):
             with full:
                 builder.store(kept, pointer, align=1)
@@ -125,4 +144,4 @@ def store_bytes(_typing: Any, array: Any, index: Any, value: Any, size: Any, cou
                 cgutils.raw_memcpy(builder, pointer, spare, values[4], size.literal_value)
         return context.get_dummy_value()
 
-    return types.none(array, types.intp, INTS, size, types.intp), generate
+    return types.none(array, types.intp, value, size, types.intp), generate

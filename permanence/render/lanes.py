@@ -34,9 +34,12 @@ class _LanesModel(models.PrimitiveModel):
 
 
 FLOATS, INTS, FLAGS = Lanes(types.float32, ir.FloatType()), Lanes(types.int32, INT), Lanes(types.bool_, ir.IntType(1))
+DOUBLES = Lanes(types.float64, ir.DoubleType())
 
 
 def common(*kinds: Any) -> Lanes:
+    if DOUBLES in kinds:
+        return DOUBLES
     numbers = [getattr(kind, "number", kind) for kind in kinds]
     if any(isinstance(number, types.Float) for number in numbers):
         return FLOATS
@@ -84,7 +87,8 @@ def _operator(name: str, on_floats: str, on_ints: str, comparison: str = "") -> 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = common(*signature.args)
         operands = [widened(context, builder, *pair, kind) for pair in zip(values, signature.args, strict=True)]
-        return getattr(builder, on_floats if kind == FLOATS else on_ints)(*[comparison] * bool(comparison), *operands)
+        instruction = on_floats if kind in (FLOATS, DOUBLES) else on_ints
+        return getattr(builder, instruction)(*[comparison] * bool(comparison), *operands)
 
     for spelling in (name,) if comparison else (name, f"i{name.rstrip('_')}"):
         on_lanes(getattr(operator, spelling), 2, (lambda *_: FLAGS) if comparison else common, build)
@@ -141,6 +145,16 @@ def real(value: Any) -> Any:
     return np.float32(value)
 
 
+@_conversion("fpext", DOUBLES)
+def double(value: Any) -> Any:
+    return np.float64(value)
+
+
+@_conversion("fptrunc", FLOATS)
+def single(value: Any) -> Any:
+    return np.float32(value)
+
+
 @_conversion("bitcast", INTS)
 def bits_of(value: Any) -> Any:
     return np.int64(np.float32(value).view(np.int32))
@@ -154,6 +168,27 @@ def from_bits(value: Any) -> Any:
 @for_both(common, _square_root)
 def root(value: Any) -> Any:
     return np.float32(math.sqrt(value))
+
+
+@intrinsic
+def least(_typing: Any, _values: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.FloatType(), [FLOATS.vector])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fmin.v8f32"), values
+        )
+
+    return types.float32(FLOATS), generate
+
+
+@intrinsic
+def unforeseen(_typing: Any, _count: Any) -> Any:
+    """The same number. LLVM does not unroll a loop that counts with it, which would add branches to a short one."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.asm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False)
+
+    return types.uint64(types.uint64), generate
 
 
 @intrinsic

@@ -21,8 +21,10 @@ class MeshPack(NamedTuple):
     vertex_starts: np.ndarray  # (L + 1,)
     face_starts: np.ndarray  # (L + 1,)
     texel_sizes: np.ndarray  # (L,)
-    vertices: np.ndarray  # (V, 3)
-    faces: np.ndarray  # (F, 3), counted from the level's first vertex
+    bounds: np.ndarray  # (L, 2, 3) the least and the greatest coordinates
+    vertices: np.ndarray  # (V, 4), of which the last is padding
+    faces: np.ndarray  # (F, 4) likewise, counted from the level's first vertex
+    neighbours: np.ndarray  # (F, 3) the face that lies opposite each corner, counted from 1 in its level, or 0
     planes: np.ndarray  # (F, 4): outward normal and offset
     charts: np.ndarray  # (F, 8): two affine functions
     patches: np.ndarray  # (F × MIPS × 2,): the first texel, then intervals across and up as halves of one integer
@@ -45,14 +47,30 @@ def pack_level(level: Level, smooth: bool = False) -> MeshPack:
         np.array([0, len(level.vertices)]),
         np.array([0, len(level.faces)]),
         np.array([level.texel_size], np.float32),
-        level.vertices,
-        level.faces.astype(np.uint32),
+        np.array([[level.vertices.min(axis=0, initial=np.inf), level.vertices.max(axis=0, initial=-np.inf)]]),
+        np.pad(level.vertices, [(0, 0), (0, 1)]),
+        np.pad(level.faces.astype(np.uint32), [(0, 0), (0, 1)]),
+        _neighbours(level.faces),
         planes.astype(np.float32),
         level.charts.reshape(-1, 8),
         np.stack([first, across | up << 16], axis=-1).ravel(),
         level.texels,
         smooth_normals(level.vertices, level.faces) if smooth else np.zeros((0, 12), np.float32),
     )
+
+
+def _neighbours(faces: np.ndarray) -> np.ndarray:
+    """Pairs each edge with one that runs the other way, and with only one, even where more faces meet."""
+    starts, ends = (faces[:, corners].ravel().astype(np.int64) for corners in ([1, 2, 0], [2, 0, 1]))
+    order = np.argsort(edges := starts << 32 | ends, kind="stable")
+    edges, opposites = edges[order], (ends << 32 | starts)[order]
+    repeats = np.arange(len(edges)) - edges.searchsorted(edges)
+    places = edges.searchsorted(opposites) + repeats
+    found = np.zeros(len(edges), np.uint32)
+    found[order] = np.where(
+        np.append(edges, -1).take(places, mode="clip") == opposites, order.take(places, mode="clip") // 3 + 1, 0
+    )
+    return found.reshape(-1, 3)
 
 
 def join_packs(levels: Sequence[MeshPack]) -> MeshPack:

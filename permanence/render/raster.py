@@ -9,7 +9,7 @@ from permanence.assets.objects import AssetSet
 from permanence.geometry.camera import Pinhole
 from permanence.geometry.scene import EMPTY, Scene
 from permanence.render import kernels
-from permanence.render.cover import fitted_canvas, make_canvas
+from permanence.render.canvas import fitted_canvas, make_canvas
 from permanence.render.frames import Frames
 from permanence.render.lanes import WIDTH
 from permanence.render.pack import Instances, pack_colour, pack_lights, pack_poses

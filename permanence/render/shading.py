@@ -15,7 +15,7 @@ from permanence.assets.objects import MIPS
 from permanence.geometry.camera import NEAR_PLANE
 from permanence.geometry.scene import AMBIENT
 from permanence.render.lane_memory import four, two
-from permanence.render.lanes import bits_of, clamp, lesser, real, shared, whole
+from permanence.render.lanes import bits_of, clamp, double, lesser, real, shared, single, whole
 
 SAMPLES = 8
 # The pixel's centre and a ring of seven. At this radius they have the variance of a box filter.
@@ -27,6 +27,7 @@ TEXELS_PER_PIXEL = 1.1
 FACE_BITS = 24  # a sample's owner is its instance, then its face
 FACE_MASK = (1 << FACE_BITS) - 1
 NO_OWNER = -1
+NEAREST = np.float32(1 / NEAR_PLANE)
 VIEW_FLOATS = 16
 OUTER = 0xFF00FF  # red and blue
 ROOT_TWO_TO_TWO = int(np.float32(2).view(np.int32) - np.float32(2**0.5).view(np.int32))
@@ -67,28 +68,27 @@ def affine(rows: Any, index: int, point: Vector) -> float:
 @shared
 def homogeneous(camera_from_object: Any, vertices: Any, index: int, focal: float) -> Vector:
     """A vertex as (x, y, z), where x / z and y / z are pixels from the image's centre."""
-    point = vertices[index, 0], vertices[index, 1], vertices[index, 2]
-    m = camera_from_object
+    point, m = four(vertices, index, 0), camera_from_object
     return focal * affine(m, 0, point), focal * affine(m, 1, point), affine(m, 2, point)
 
 
 @shared
 def _cross(p: Vector, q: Vector) -> Vector:
     # Products of float32 are exact in float64, so two faces get opposite values on their shared edge: no cracks.
-    px, py, pz, qx, qy, qz = float64(p[0]), float64(p[1]), float64(p[2]), float64(q[0]), float64(q[1]), float64(q[2])
+    px, py, pz, qx, qy, qz = double(p[0]), double(p[1]), double(p[2]), double(q[0]), double(q[1]), double(q[2])
     return py * qz - pz * qy, pz * qx - px * qz, px * qy - py * qx
 
 
 @shared
 def _single(v: Vector, scale: float) -> Vector:
-    return float32(v[0] * scale), float32(v[1] * scale), float32(v[2] * scale)
+    return single(v[0] * scale), single(v[1] * scale), single(v[2] * scale)
 
 
 @shared
 def triangle_lines(p: Vector, q: Vector, r: Vector) -> tuple[Vector, Vector, Vector, Vector]:
     """Linear functions of the pixel: three edges, none negative inside a front face, and its inverse depth."""
     a, b, c = _cross(r, q), _cross(p, r), _cross(q, p)
-    volume = a[0] * p[0] + a[1] * p[1] + a[2] * p[2]
+    volume = a[0] * double(p[0]) + a[1] * double(p[1]) + a[2] * double(p[2])
     total = a[0] + b[0] + c[0], a[1] + b[1] + c[1], a[2] + b[2] + c[2]
     return _single(a, 1.0), _single(b, 1.0), _single(c, 1.0), _single(total, 1.0 / volume)
 
@@ -99,7 +99,7 @@ def pixel_range(low: float, high: float, size: int) -> tuple[int, int]:
     centre, last = float32(0.5) * float32(size - 1), float32(size)
     start = clamp(low + centre + float32(0.99 - SAMPLE_RADIUS), float32(0), last)
     stop = clamp(high + centre + float32(1.01 + SAMPLE_RADIUS), float32(0), last)
-    return int64(start), int64(stop)
+    return whole(start), whole(stop)
 
 
 @shared

@@ -5,9 +5,10 @@ from typing import Any
 from numba import float32, uint64
 
 from permanence.compiling import tight_kernel
-from permanence.render.cover import EIGHT, LANE_NUMBERS
+from permanence.render.canvas import EIGHT
 from permanence.render.lane_memory import load, store
 from permanence.render.lanes import WIDTH, shared, where, which
+from permanence.render.resolve import SHOWN
 from permanence.render.room import shading
 from permanence.render.room.pack import PANELS
 from permanence.render.shading import FACE_BITS, FACE_MASK
@@ -35,24 +36,24 @@ def paint_backdrop(room: Any, canvas: Any, band: Any, frame: int, top: int, wind
         in_row = shading.casting_into(room.casters.boxes[frame], window[0], window[1], row, row + 1)
         for left in range(window[0], window[1], WIDTH):
             place = (row - top) * stride + left
-            if which(load(band.filled, place) == 0):
+            if which(load(band.filled, place) != SHOWN):
                 slots = (
                     shading.casting_into(room.casters.boxes[frame], left, left + WIDTH, row, row + 1) if in_row else 0
                 )
-                x = load(LANE_NUMBERS, 0) + sample_x[uint64(left), 0]
+                x = load(canvas.centre_x, left)
                 colour, depth = shading.backdrop(room, uint64(frame), panels, slots, x, y)
                 store(band.colour, place, colour)
                 store(band.depth, place, load(band.depth, place) + where(load(band.depth, place) > 0, 0, depth))
 
 
 @tight_kernel
-def light_fragments(pack: Any, room: Any, fragments: Any, frame: int, top: int, start: int, stop: int) -> None:
+def light_fragments(pack: Any, room: Any, fragments: Any, frame: int, top: int, count: int) -> None:
     boxes, views = room.casters.boxes[frame], fragments.views
     slots, first_turn = (
         shading.casting_into(boxes, 0, 1 << 30, top, top + WIDTH),
         frame * (len(room.turns) // len(room.rays)),
     )
-    for at in range(start, stop, EIGHT):
+    for at in range(uint64(0), count, EIGHT):
         owner, colour, instance = (
             load(fragments.owner, at),
             load(fragments.colour, at),

@@ -57,8 +57,8 @@ class ShadowMaker:
         return self._placed(scene, maps, index, casting)
 
     def _silhouettes(self, pack: MeshPack, level: int, turn: np.ndarray) -> tuple[Silhouette, Silhouette]:
-        points = pack.vertices[pack.vertex_starts[level] : pack.vertex_starts[level + 1]] @ turn.T
-        faces = pack.faces[pack.face_starts[level] : pack.face_starts[level + 1]]
+        points = pack.vertices[pack.vertex_starts[level] : pack.vertex_starts[level + 1], :3] @ turn.T
+        faces = pack.faces[pack.face_starts[level] : pack.face_starts[level + 1], :3]
         return from_light(points, faces, self._axes), from_below(points, faces)
 
     def _placed(self, scene: Scene, maps: list[Silhouette], index: np.ndarray, casting: np.ndarray) -> Casters:
