@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import trimesh
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from support import make_recipe
 
 from permanence.assets.sets import load_assets
 from permanence.geometry.camera import NEAR_PLANE, Pinhole, pixel_rays
-from permanence.geometry.poses import invert, look_at, transform
+from permanence.geometry.poses import invert, look_at, pose, transform
 from permanence.geometry.scene import Scene
 from permanence.render import make_renderer
 from permanence.stage.stager import Stager
@@ -84,3 +85,30 @@ def test_antialiased_edges_add_up_to_the_projected_area(board):
     covered = 1 - (rgb[..., 2] - rgb[..., 0]) / 255  # the board is grey, so its excess of blue is background
     assert ((covered > 0.1) & (covered < 0.9)).sum() > 50
     assert covered.sum() == pytest.approx(area, rel=0.003)
+
+
+@pytest.fixture(scope="module")
+def oddments(tmp_path_factory):
+    """A box, a ring, a ball with holes in it, and two boxes that share an edge, each of one colour."""
+    folder, ball = tmp_path_factory.mktemp("oddments"), trimesh.creation.icosphere(2, 0.06)
+    ball.update_faces(np.arange(len(ball.faces)) % 7 > 0)
+    boxes = [trimesh.creation.box([0.06] * 3).apply_translation([at, at, 0]) for at in (0, 0.06)]
+    meshes = trimesh.creation.box([0.15, 0.1, 0.01]), trimesh.creation.torus(0.06, 0.01), ball, boxes[0] + boxes[1]
+    for index, mesh in enumerate(meshes):
+        mesh.visual.vertex_colors = np.roll([255, 80 * index, 0], index)
+        mesh.export(folder / f"{index}.ply")
+    return load_assets(folder)
+
+
+@pytest.mark.parametrize("spread", [0.02, 0.1])
+def test_a_frame_is_the_same_as_with_all_eight_samples_of_every_pixel(oddments, spread):
+    """The objects tumble through each other, and through the near plane."""
+    rng, camera = np.random.default_rng(0), Pinhole(77, 1.2)
+    for _ in range(25):
+        turns = Rotation.random(4, rng).as_matrix()
+        poses = np.array([pose(turn, rng.normal([0, 0, 0.14], spread)) for turn in turns])
+        scene = Scene(rng.permutation(4), poses[None], np.eye(4)[None], (255, 255, 255))
+        usual, thorough = (make_renderer("raster", oddments, camera) for _ in range(2))
+        thorough._canvas.marks[:] = 0xFF
+        for name, expected in vars(thorough.draw(scene)).items():
+            assert np.array_equal(getattr(usual.draw(scene), name), expected), name

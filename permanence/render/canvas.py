@@ -48,6 +48,8 @@ class Canvas(NamedTuple):
     tile: np.ndarray  # (24, 8) where columns become rows
     bins: np.ndarray  # (bands + 1, F) which faces reach into each band
     bin_sizes: np.ndarray  # (bands + 1,)
+    claims: np.ndarray  # one bit for each marked pixel in eight columns of a face's box
+    claimants: np.ndarray  # that face, then the first of those columns
 
 
 def make_canvas(pack: MeshPack, shape: tuple[int, int]) -> Canvas:
@@ -76,6 +78,8 @@ def make_canvas(pack: MeshPack, shape: tuple[int, int]) -> Canvas:
         tile=aligned(np.int32, 3 * WIDTH, WIDTH),
         bins=np.zeros((bands, listed), np.uint32),
         bin_sizes=np.zeros(bands, np.uint64),
+        claims=np.zeros(listed * blocks, np.uint64),
+        claimants=np.zeros(listed * blocks, np.uint64),
     )
 
 

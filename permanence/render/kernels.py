@@ -9,6 +9,7 @@ from permanence.render import resolve, shading
 from permanence.render.canvas import BIT_COUNTS, EIGHT, SET_BITS, clear_column, clear_samples, samples_of
 from permanence.render.cover import cover_band
 from permanence.render.faces import box_around, list_faces
+from permanence.render.hints import prefetch
 from permanence.render.lane_memory import load, store
 from permanence.render.lanes import WIDTH, which
 from permanence.render.room.kernels import light_fragments, paint_backdrop
@@ -34,11 +35,15 @@ def _find_colours(pack: Any, fragments: Any, count: int) -> None:
         store(u, at, found[0])
         store(v, at, found[1])
         store(fragments.colour, at, found[2])
+        for lane in range(uint64(0), EIGHT, uint64(2)):
+            prefetch(pack.patches, 2 * fragments.colour[at + lane])
     for at in range(uint64(0), count, EIGHT):
         first, step, right, high = shading.find_texels(pack, load(u, at), load(v, at), load(fragments.colour, at))
         store(fragments.colour, at, first)
         store(stride, at, step)
         store(shares, at, right | high << 8)
+        for lane in range(EIGHT):
+            prefetch(pack.texels, fragments.colour[at + lane])
     for at in range(uint64(0), count, EIGHT):
         first, both = load(fragments.colour, at), load(shares, at)
         store(fragments.colour, at, shading.mix_texels(pack.texels, first, load(stride, at), both & 0xFF, both >> 8))

@@ -17,7 +17,7 @@ _ALTERNATES = [0, 2, 8, 10, 4, 6, 12, 14], [1, 3, 9, 11, 5, 7, 13, 15]
 _WEAVES = [0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15]
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
+def pointer_into(context: Any, builder: Any, kind: Any, array: Any, index: Any, to: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
     return builder.bitcast(builder.gep(data, [index], source_etype=context.get_data_type(kind.dtype)), to.as_pointer())
 
@@ -29,7 +29,7 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
 def _transpose(context: Any, builder: Any, kind: Any, array: Any, starts: list[Any], count: int) -> Any:
     """`count` lanes of numbers, from that many in a row at each start. Plain loads beat a gather instruction."""
     run = ir.VectorType(common(kind.dtype).vector.element, count)
-    runs = [builder.load(_pointer(context, builder, kind, array, start, run), align=4, typ=run) for start in starts]
+    runs = [builder.load(pointer_into(context, builder, kind, array, start, run), align=4, typ=run) for start in starts]
 
     def joined(first: Any, second: Any) -> Any:
         return _shuffle(builder, first, second, range(2 * first.type.count))
@@ -87,7 +87,7 @@ def store_four(_typing: Any, table: Any, row: Any, column: Any, values: Any) -> 
             for half in (0, 4):
                 run = _shuffle(builder, rows, rows, range(half, half + 4))
                 index = builder.add(builder.mul(builder.add(given[1], _LONG(at + half)), width), given[2])
-                builder.store(run, _pointer(context, builder, table, given[0], index, run.type), align=4)
+                builder.store(run, pointer_into(context, builder, table, given[0], index, run.type), align=4)
         return context.get_dummy_value()
 
     return types.none(table, types.intp, types.intp, values), generate
@@ -98,7 +98,7 @@ def eight_bytes(_typing: Any, array: Any, index: Any) -> Any:
     """Of an array of bytes, as one integer."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, values[0], values[1], _LONG), align=1, typ=_LONG)
+        return builder.load(pointer_into(context, builder, array, values[0], values[1], _LONG), align=1, typ=_LONG)
 
     return types.uint64(array, types.intp), generate
 
@@ -108,7 +108,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     kind = common(array.dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, array, values[0], values[1], kind.vector)
+        pointer = pointer_into(context, builder, array, values[0], values[1], kind.vector)
         return builder.load(pointer, align=4, typ=kind.vector)
 
     return kind(array, types.intp), generate
@@ -120,7 +120,7 @@ def store(_typing: Any, array: Any, index: Any, value: Any) -> Any:
     kind = common(array.dtype)
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        pointer = _pointer(context, builder, array, values[0], values[1], kind.vector)
+        pointer = pointer_into(context, builder, array, values[0], values[1], kind.vector)
         builder.store(widened(context, builder, values[2], value, kind), pointer, align=4)
         return context.get_dummy_value()
 
@@ -135,7 +135,7 @@ def store_bytes(_typing: Any, array: Any, index: Any, value: Any, size: Any, cou
         every = builder.bitcast(widened(context, builder, values[2], value, INTS), ir.VectorType(_BYTE, 4 * WIDTH))
         kept = _shuffle(builder, every, every, [at for at in range(4 * WIDTH) if at % 4 < size.literal_value])
         index = builder.mul(values[1], _LONG(8 * size.literal_value // array.dtype.bitwidth))
-        pointer = _pointer(context, builder, array, values[0], index, kept.type)
+        pointer = pointer_into(context, builder, array, values[0], index, kept.type)
         with builder.if_else(builder.icmp_signed(">=", values[4], _LONG(WIDTH)), likely=True) as (full, partial):
             with full:
                 builder.store(kept, pointer, align=1)

@@ -110,9 +110,13 @@ def _select(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     )
 
 
+def _call(builder: Any, name: str, result: Any, values: Any) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
 def _square_root(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-    kind = ir.FunctionType(FLOATS.vector, [FLOATS.vector])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.sqrt.v8f32"), values)
+    return _call(builder, "llvm.sqrt.v8f32", FLOATS.vector, values)
 
 
 def _conversion(instruction: str, kind: Lanes) -> Callable[[Any], Any]:
@@ -170,25 +174,17 @@ def root(value: Any) -> Any:
     return np.float32(math.sqrt(value))
 
 
-@intrinsic
-def least(_typing: Any, _values: Any) -> Any:
+def _reduction(name: str, kind: Lanes) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(ir.FloatType(), [FLOATS.vector])
-        return builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.vector.reduce.fmin.v8f32"), values
-        )
+        return _call(builder, f"llvm.vector.reduce.{name}", kind.vector.element, values)
 
-    return types.float32(FLOATS), generate
+    def reduce(_typing: Any, _values: Any) -> Any:
+        return kind.number(kind), generate
+
+    return intrinsic(reduce)
 
 
-@intrinsic
-def unforeseen(_typing: Any, _count: Any) -> Any:
-    """The same number. LLVM does not unroll a loop that counts with it, which would add branches to a short one."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        return builder.asm(ir.FunctionType(values[0].type, [values[0].type]), "", "=r,0", values, False)
-
-    return types.uint64(types.uint64), generate
+least, total = _reduction("fmin.v8f32", FLOATS), _reduction("add.v8i32", INTS)
 
 
 @intrinsic

@@ -12,8 +12,9 @@ from numba import float32, uint64
 from permanence.compiling import tight_kernel
 from permanence.render import shading
 from permanence.render.canvas import BIT_COUNTS, EIGHT, LANE_NUMBERS, ONE, SET_BITS, listed_corners, rows_within
+from permanence.render.hints import unforeseen
 from permanence.render.lane_memory import load
-from permanence.render.lanes import WIDTH, greater, lesser, lowest_bit, shared, unforeseen, which
+from permanence.render.lanes import WIDTH, greater, lesser, lowest_bit, shared, which
 from permanence.render.shading import FACE_MASK
 
 REACH = np.float32(shading.SAMPLE_RADIUS + 0.014)  # the margin is for rounding

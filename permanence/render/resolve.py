@@ -16,6 +16,7 @@ from permanence.render.canvas import (
     BIT_COUNTS,
     EIGHT,
     EVERY_LANE,
+    LANE_NUMBERS,
     ONE,
     SET_BITS,
     Canvas,
@@ -25,7 +26,7 @@ from permanence.render.canvas import (
     samples_of,
 )
 from permanence.render.lane_memory import eight_bytes, load, store, store_bytes, store_four
-from permanence.render.lanes import WIDTH, from_bits, lowest_bit, shared, where, which
+from permanence.render.lanes import WIDTH, from_bits, lowest_bit, shared, total, where, which
 from permanence.render.shading import FACE_BITS, NO_OWNER, SAMPLES, VIEW_FLOATS
 
 SHOWN, MIXED = 1, 2
@@ -170,19 +171,19 @@ def blend(fragments: Any, band: Any, blocks: int, outline: int, end: int) -> Non
         band.totals[band.shares[at, 0]] += shading.spread(fragments.colour[at]) * uint64(band.shares[at, 1])
     for index in range(outline):
         place = band.outline[index, 0]
-        total = band.totals[place] + shading.spread(band.colour[place]) * uint64(band.outline[index, 2])
-        band.colour[place], band.filled[place] = shading.mean_of_samples(total), 0
+        summed = band.totals[place] + shading.spread(band.colour[place]) * uint64(band.outline[index, 2])
+        band.colour[place], band.filled[place] = shading.mean_of_samples(summed), 0
 
 
 @tight_kernel
 def count_pixels(band: Any, blocks: int, visible: Any, amodal: Any) -> None:
     for slot in range(len(visible)):
-        shown, whole = 0, 0
-        for first in band.blocks[:blocks]:
-            shown += BIT_COUNTS[which(load(band.label, first) == slot + 1)]
-            whole += BIT_COUNTS[which(load(band.amodal, first) & 1 << slot != 0)]
-        visible[slot] += shown
-        amodal[slot] += whole
+        shown = whole = load(LANE_NUMBERS, 0) & 0
+        for block in range(blocks):
+            shown += where(load(band.label, band.blocks[block]) == slot + 1, 1, 0)
+            whole += load(band.amodal, band.blocks[block]) & 1 << slot
+        visible[slot] += total(shown)
+        amodal[slot] += total(whole) >> slot
 
 
 def _writer(size: int) -> Any:
