@@ -56,10 +56,11 @@ def make_canvas(pack: MeshPack, shape: tuple[int, int]) -> Canvas:
     faces = _most_faces(pack)
     bands, blocks = (-(-side // WIDTH) + 1 for side in shape)  # the spare block keeps rows out of one cache set
     pixels, listed = WIDTH * blocks * WIDTH, (MAX_SLOTS + 1) * faces + WIDTH
-    offsets = sample_offsets(shape)
+    sample_x, sample_y = offsets = [aligned(np.float32, *some.shape, fill=some) for some in sample_offsets(shape)]
     centre_x, centre_y = (some[0, 0] + np.arange(len(some) + WIDTH, dtype=np.float32) for some in offsets)
     return Canvas(
-        *(aligned(np.float32, *some.shape, fill=some) for some in offsets),
+        sample_x,
+        sample_y,
         centre_x,
         centre_y,
         column_x=aligned(np.float32, len(centre_x), WIDTH, fill=centre_x[:, None]),

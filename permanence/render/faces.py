@@ -27,12 +27,8 @@ def _box(canvas: Any, lowest: Any, highest: Any, too_near: Any) -> tuple[Any, An
     height, width = len(canvas.sample_y), len(canvas.sample_x)
     left, right = shading.pixel_range(lowest[0], highest[0], width)
     top, bottom = shading.pixel_range(lowest[1], highest[1], height)
-    return (
-        where(too_near, 0, left),
-        where(too_near, width, right),
-        where(too_near, 0, top),
-        where(too_near, height, bottom),
-    )
+    left, top = where(too_near, 0, left), where(too_near, 0, top)
+    return left, where(too_near, width, right), top, where(too_near, height, bottom)
 
 
 @shared
@@ -53,9 +49,8 @@ def box_around(pack: Any, canvas: Any, level: int, camera_from_object: Any, foca
         point = shading.homogeneous(camera_from_object, pack.vertices, lesser(lanes + at, stop - 1), focal)
         (x, y), nearest = _on_screen(point), lesser(point[2], nearest)
         left, right, top, bottom = lesser(x, left), lesser(0 - x, right), lesser(y, top), lesser(0 - y, bottom)
-    return _box(
-        canvas, (least(left), least(top)), (-least(right), -least(bottom)), least(nearest) < float32(NEAR_PLANE)
-    )
+    too_near = least(nearest) < float32(NEAR_PLANE)
+    return _box(canvas, (least(left), least(top)), (-least(right), -least(bottom)), too_near)
 
 
 @tight_kernel

@@ -18,7 +18,7 @@ def prefetch(_typing: Any, array: Any, index: Any) -> Any:
     """Asks for memory that will soon be read. Any index is safe."""
 
     def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-        pointer = pointer_into(context, builder, array, *values, ir.IntType(8))
+        pointer = pointer_into(context, builder, array, values[0], values[1], ir.IntType(8))
         kind = ir.FunctionType(ir.VoidType(), [pointer.type, INT, INT, INT])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [pointer, _READ, _EVERY_CACHE, _DATA])

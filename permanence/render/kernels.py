@@ -14,6 +14,7 @@ from permanence.render.lane_memory import load, store
 from permanence.render.lanes import WIDTH, which
 from permanence.render.room.kernels import light_fragments, paint_backdrop
 from permanence.render.shading import FACE_BITS, FACE_MASK, SAMPLES
+from permanence.render.write import count_pixels, write_band
 
 UNTEXTURED = 0xC8C8C8
 
@@ -66,7 +67,7 @@ def draw_frames(
     `setting` is the lights and the backdrop's colour, which count where `room` is None.
     """
     (canvas, fragments, band), (lights, backdrop), slots = memory, setting, out[4].shape[1]
-    band.colour[:], band.depth[:], band.amodal[:] = backdrop, 0, 0
+    band.colour[:], band.depth[:], band.amodal[:] = backdrop, 0, 0  # a call without depth leaves the last two
     for frame in range(len(poses)):
         window = windows[frame]
         list_faces(pack, canvas, items, poses[frame], focal, window)
@@ -88,8 +89,8 @@ def draw_frames(
             elif shading.is_lit(lights[frame]):
                 _illuminate(pack, fragments, end)
             resolve.blend(fragments, band, blocks, outline, end)
-            resolve.count_pixels(band, blocks, out[4][frame], out[5][frame])
-            resolve.write_band(band, backdrop, frame, top, window, span, painted, out)
+            count_pixels(band, blocks, out[4][frame], out[5][frame])
+            write_band(band, backdrop, frame, top, window, span, painted, out)
 
 
 @tight_kernel

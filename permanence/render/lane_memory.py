@@ -82,8 +82,8 @@ def store_four(_typing: Any, table: Any, row: Any, column: Any, values: Any) -> 
     def generate(context: Any, builder: Any, _signature: Any, given: Any) -> Any:
         a, b, c, d = cgutils.unpack_tuple(builder, given[3])
         width = builder.extract_value(context.make_array(table)(context, builder, given[0]).shape, 1)
-        woven = [[_shuffle(builder, *pair, order) for pair in ((a, b), (c, d))] for order in _WEAVES]
-        for at, rows in enumerate(_shuffle(builder, *pair, order) for pair in woven for order in _HALVES):
+        woven = [(_shuffle(builder, a, b, order), _shuffle(builder, c, d, order)) for order in _WEAVES]
+        for at, rows in enumerate(_shuffle(builder, x, y, order) for x, y in woven for order in _HALVES):
             for half in (0, 4):
                 run = _shuffle(builder, rows, rows, range(half, half + 4))
                 index = builder.add(builder.mul(builder.add(given[1], _LONG(at + half)), width), given[2])

@@ -64,12 +64,9 @@ def _neighbours(faces: np.ndarray) -> np.ndarray:
     starts, ends = (faces[:, corners].ravel().astype(np.int64) for corners in ([1, 2, 0], [2, 0, 1]))
     order = np.argsort(edges := starts << 32 | ends, kind="stable")
     edges, opposites = edges[order], (ends << 32 | starts)[order]
-    repeats = np.arange(len(edges)) - edges.searchsorted(edges)
-    places = edges.searchsorted(opposites) + repeats
-    found = np.zeros(len(edges), np.uint32)
-    found[order] = np.where(
-        np.append(edges, -1).take(places, mode="clip") == opposites, order.take(places, mode="clip") // 3 + 1, 0
-    )
+    places = edges.searchsorted(opposites) + np.arange(len(edges)) - edges.searchsorted(edges)
+    paired, found = np.append(edges, -1).take(places, mode="clip") == opposites, np.zeros(len(edges), np.uint32)
+    found[order[paired]] = order[places[paired]] // 3 + 1
     return found.reshape(-1, 3)
 
 

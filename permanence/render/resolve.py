@@ -1,4 +1,4 @@
-"""The CPU rasteriser's last step: from a band's samples to fragments, and from their colours to pixels.
+"""The CPU rasteriser's third step: from a band's samples to fragments, and from their colours to pixels.
 
 A fragment is one object's part of one pixel, and is shaded once. Pixels go by blocks of eight in a row, which give one
 fragment each, at their centres. The few pixels on an outline give more.
@@ -7,7 +7,7 @@ fragment each, at their centres. The few pixels on an outline give more.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import float32, uint64
+from numba import float32, int64, uint64
 
 from permanence.compiling import tight_kernel
 from permanence.limits import MAX_SLOTS
@@ -16,7 +16,6 @@ from permanence.render.canvas import (
     BIT_COUNTS,
     EIGHT,
     EVERY_LANE,
-    LANE_NUMBERS,
     ONE,
     SET_BITS,
     Canvas,
@@ -25,8 +24,8 @@ from permanence.render.canvas import (
     clear_samples,
     samples_of,
 )
-from permanence.render.lane_memory import eight_bytes, load, store, store_bytes, store_four
-from permanence.render.lanes import WIDTH, from_bits, lowest_bit, shared, total, where, which
+from permanence.render.lane_memory import eight_bytes, load, store, store_four
+from permanence.render.lanes import WIDTH, from_bits, lowest_bit, shared, where, which
 from permanence.render.shading import FACE_BITS, NO_OWNER, SAMPLES, VIEW_FLOATS
 
 SHOWN, MIXED = 1, 2
@@ -76,14 +75,9 @@ def make_memory(canvas: Canvas) -> tuple[Fragments, Band]:
 def _turn(columns: Any, left: int, tile: Any, row: int) -> None:
     """Eight of the band's columns become as many rows of the tile."""
     for half in (0, 4):
-        at = (left + uint64(half)) * EIGHT
-        quarter = (
-            load(columns, at),
-            load(columns, at + uint64(8)),
-            load(columns, at + uint64(16)),
-            load(columns, at + uint64(24)),
-        )
-        store_four(tile, row, half, quarter)
+        at = (int64(left) + half) * WIDTH
+        a, b, c, d = load(columns, at), load(columns, at + 8), load(columns, at + 16), load(columns, at + 24)
+        store_four(tile, row, half, (a, b, c, d))
 
 
 @tight_kernel
@@ -121,8 +115,8 @@ def list_blocks(canvas: Any, fragments: Any, band: Any, top: int, span: Any, slo
 
 
 @tight_kernel
-def list_outline(canvas: Any, fragments: Any, band: Any, top: int, span: Any, further: int) -> tuple[int, int]:
-    """Clears the marks and their samples. Returns how many pixels are mixed, and where the further fragments end."""
+def list_outline(canvas: Any, fragments: Any, band: Any, top: int, span: Any, further: Any) -> tuple[int, int]:
+    """Adds fragments from `further` on, and clears the marks. Returns the outline's length, and where those end."""
     stride, marks = uint64(len(canvas.covered)) // EIGHT, canvas.marks[top // EIGHT]
     outline = uint64(0)
     for left in range(uint64(span[0]), uint64(span[1]), EIGHT):
@@ -140,14 +134,10 @@ def list_outline(canvas: Any, fragments: Any, band: Any, top: int, span: Any, fu
                 sample = lowest_bit(waiting)
                 owner = canvas.sample_owners[pixel, sample]
                 owned = samples_of(canvas, pixel, owner >> FACE_BITS)
-                fragments.owner[further], fragments.nearness[further] = (
-                    owner,
-                    from_bits(canvas.sample_nearness[pixel, sample]),
-                )
-                fragments.x[further], fragments.y[further] = (
-                    canvas.sample_x[column, sample],
-                    canvas.sample_y[top + row, sample],
-                )
+                fragments.owner[further] = owner
+                fragments.x[further] = canvas.sample_x[column, sample]
+                fragments.y[further] = canvas.sample_y[top + row, sample]
+                fragments.nearness[further] = from_bits(canvas.sample_nearness[pixel, sample])
                 band.shares[further, 0], band.shares[further, 1] = place, BIT_COUNTS[owned]
                 waiting, further = waiting ^ owned, further + ONE
             clear_samples(canvas, pixel)
@@ -173,50 +163,3 @@ def blend(fragments: Any, band: Any, blocks: int, outline: int, end: int) -> Non
         place = band.outline[index, 0]
         summed = band.totals[place] + shading.spread(band.colour[place]) * uint64(band.outline[index, 2])
         band.colour[place], band.filled[place] = shading.mean_of_samples(summed), 0
-
-
-@tight_kernel
-def count_pixels(band: Any, blocks: int, visible: Any, amodal: Any) -> None:
-    for slot in range(len(visible)):
-        shown = whole = load(LANE_NUMBERS, 0) & 0
-        for block in range(blocks):
-            shown += where(load(band.label, band.blocks[block]) == slot + 1, 1, 0)
-            whole += load(band.amodal, band.blocks[block]) & 1 << slot
-        visible[slot] += total(shown)
-        amodal[slot] += total(whole) >> slot
-
-
-def _writer(size: int) -> Any:
-    """For images with so many bytes a pixel. Only the span is read from the band, and it is left blank."""
-
-    @shared
-    def write(numbers: Any, blank: int, images: Any, frame: int, top: int, window: Any, span: Any) -> None:
-        stride, height, width = len(numbers) // WIDTH, images.shape[1], images.shape[2]
-        start, stop = min(span[0] // WIDTH * WIDTH, window[1]), span[1] + -span[1] % WIDTH
-        for row in range(max(top, window[2]), min(top + WIDTH, window[3])):
-            place, first = (row - top) * stride, (frame * height + row) * width
-            for left in range(window[0], start, WIDTH):
-                store_bytes(images, first + left, blank, size, width - left)
-            for left in range(start, stop, WIDTH):
-                store_bytes(images, first + left, load(numbers, place + left), size, width - left)
-                store(numbers, place + left, blank)
-            for left in range(max(start, stop), window[1], WIDTH):
-                store_bytes(images, first + left, blank, size, width - left)
-
-    return write
-
-
-_write_byte, _write_short, _write_colour = map(_writer, (1, 2, 3))
-
-
-@tight_kernel
-def write_band(band: Any, backdrop: int, frame: int, top: int, window: Any, span: Any, painted: Any, out: Any) -> None:
-    """The window's columns start at a block. Objects are within the `span` of columns, and colours within `painted`.
-
-    Depth and amodal masks are left out if `out` has no frames of them.
-    """
-    _write_colour(band.colour, backdrop, out[0], frame, top, window, painted)
-    _write_byte(band.label, 0, out[2], frame, top, window, span)
-    if len(out[1]):
-        _write_short(band.depth, 0, out[1], frame, top, window, painted)
-        _write_short(band.amodal, 0, out[3], frame, top, window, span)
