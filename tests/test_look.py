@@ -227,6 +227,14 @@ def test_the_users_images_cover_the_room_and_name_the_dataset(tmp_path):
     assert 70 < np.median(grey.maker()(0)["rgb"][0, :4]) < 135
 
 
+def test_results_with_other_images_in_the_same_folder_are_of_another_setting(tmp_path):
+    options, settings = {"look": "room", "size": 32, "overrides": [f"scenery.textures={tmp_path}"]}, set()
+    for colour in ("red", "blue", "red"):
+        Image.new("RGB", (8, 8), colour).save(tmp_path / "plain.png")
+        settings.add(permanence.evaluate("grey", episodes=1, **options)["grey"]["setting_fingerprint"])
+    assert len(settings) == 2
+
+
 def test_bad_textures_are_refused_by_name(tmp_path):
     with pytest.raises(PermanenceError, match="nowhere is not a folder"):
         own_textures(tmp_path / "nowhere")

@@ -79,7 +79,7 @@ class SceneRecipe(Recipe):
     def attributes(self) -> dict[str, Any]:
         optional: dict[str, Any] = {"see_through": int(self.see_through), "containers": self.assets.props}
         optional |= {"hold_out": self.hold_out, "has_flow": int(self.flow), "has_tracks": int(self.tracks > 0)}
-        optional |= {"look": self.look != "flat" and self.look}
+        optional |= {"look": self.look != "flat" and self.look, "textures_fingerprint": self.textures}
         return {
             "format_version": FORMAT_VERSION,
             "generator_version": GENERATOR_VERSION,

@@ -72,7 +72,7 @@ class SceneTask(Task):
         attrs, suite = self.dataset.attrs, self.suite.model_dump(exclude={"description"}, exclude_defaults=True)
         drawing = {key: attrs[key] for key in ("assets", "renderer")} | {"see_through": self.dataset.see_through}
         content = [attrs.get("generator_version"), attrs["assets_fingerprint"], attrs["renderer"], self.twin_kinds]
-        later = {self.info.look} - {"flat"}
+        later = [each for each in (attrs.get("look"), attrs.get("textures_fingerprint")) if each]
         setting = fingerprint(suite, content, self.split, self.info.size_label, self.dataset.see_through, *later)
         about = {"suite_hidden_frames": self.suite.hidden_frames, "suite_description": self.suite.description}
         about["suite_swaps"] = self.suite.swaps
