@@ -103,6 +103,13 @@ def test_two_nodes_finish_a_folder_although_a_worker_is_killed(cluster, tmp_path
     assert not list(tmp_path.glob("ray/.*"))
 
 
+def test_nodes_draw_the_same_rooms(cluster, tmp_path):
+    options = {"episodes": 2, "size": 32, "look": "room"}
+    remote = permanence.generate("orbit", tmp_path / "ray.h5", engine="ray", address=cluster, **options)
+    local = permanence.generate("orbit", tmp_path / "local.h5", **options)
+    np.testing.assert_equal(list(permanence.load(remote)), list(permanence.load(local)))
+
+
 def test_both_nodes_work_and_a_users_mistake_stays_one_message(cluster, tmp_path):
     def job(item):
         import ray

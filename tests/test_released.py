@@ -39,6 +39,16 @@ def assert_same_scores(per_episode, released, tolerance=1e-6):
         np.testing.assert_allclose(now, then, rtol=tolerance, atol=tolerance, err_msg=name)
 
 
+def assert_same_episodes(arrays, path, case):
+    with np.load(path) as golden:
+        keys = [key.removeprefix(f"{case} ") for key in golden if key.startswith(f"{case} ")]
+        assert "rgb" in keys
+        for key in keys:
+            # Another processor may round a few edge pixels the other way.
+            tolerance = {"rgb": 1, "visibility": 0.03}.get(key.rpartition("/")[2], 1e-5)
+            np.testing.assert_allclose(arrays[key], golden[f"{case} {key}"], rtol=0, atol=tolerance, err_msg=key)
+
+
 @pytest.mark.parametrize("case", [case for case in PINNED["attributes"] if ".toml" not in case])
 def test_every_suite_keeps_its_episodes_and_its_fingerprint(request, case, tmp_path):
     suite, assets = case.split(" ")
@@ -46,13 +56,13 @@ def test_every_suite_keeps_its_episodes_and_its_fingerprint(request, case, tmp_p
         request.getfixturevalue("ycb")
     attributes, arrays = record.golden(suite, assets, tmp_path)
     assert_same_settings(attributes, PINNED["attributes"][case])
-    with np.load(FILES / "scenes.npz") as golden:
-        keys = [key.removeprefix(f"{case} ") for key in golden if key.startswith(f"{case} ")]
-        assert "rgb" in keys
-        for key in keys:
-            # Another processor may round a few edge pixels the other way.
-            tolerance = {"rgb": 1, "visibility": 0.03}.get(key.rpartition("/")[2], 1e-5)
-            np.testing.assert_allclose(arrays[key], golden[f"{case} {key}"], rtol=0, atol=tolerance, err_msg=key)
+    assert_same_episodes(arrays, FILES / "scenes.npz", case)
+
+
+@pytest.mark.parametrize("suite", record.ROOM_SUITES)
+def test_rooms_keep_their_episodes(suite, tmp_path):
+    _, arrays = record.golden(suite, "builtin", tmp_path, look="room")
+    assert_same_episodes(arrays, FILES.parent / "rooms.npz", suite)
 
 
 @pytest.mark.parametrize(("name", "defaults"), [("suite", Suite()), ("world", World(physics="billiards"))])

@@ -2,6 +2,8 @@
 
 git worktree add RELEASE 50fddaa
 cd tests/released && PYTHONPATH=RELEASE python record.py 0.1.0
+
+`record_rooms` wrote rooms.npz, for the look that came later. Published scores depend on those pictures too.
 """
 
 import inspect
@@ -25,6 +27,7 @@ from permanence.report.page import write_report
 from permanence.stage.suite import Suite
 
 SUITES = ("orbit", "partial", "look_away", "delay", "screen", "slide", "clutter", "removed")
+ROOM_SUITES = ("orbit", "removed", "shell")
 BALL_WORLDS = ("billiards", "gravity", "avoidance")
 SMALL = {"size": 32, "episodes": 2, "overrides": ["horizon=8"]}
 SMALL_BALLS = {"episodes": 2, "overrides": ["horizon=10"]}
@@ -48,8 +51,8 @@ def digest(path):
     return dataset.attrs, {key: array for key, array in kept.items() if not key.endswith(masks)}
 
 
-def golden(suite, assets, folder):
-    options = {} if suite in BALL_WORLDS else {"assets": assets, "size": 32}
+def golden(suite, assets, folder, **later):
+    options = {} if suite in BALL_WORLDS else {"assets": assets, "size": 32, **later}
     return digest(permanence.generate(suite, folder / "golden.h5", episodes=3, workers=1, force=True, **options))
 
 
@@ -64,6 +67,12 @@ def flags(command=None):
     command = command or typer.main.get_command(app)
     own = [name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)]
     return own + [f"{name} {flag}" for name, inner in getattr(command, "commands", {}).items() for flag in flags(inner)]
+
+
+def record_rooms(folder):
+    found = {suite: golden(suite, "builtin", folder, look="room")[1] for suite in ROOM_SUITES}
+    arrays = {f"{suite} {key}": array for suite in found for key, array in found[suite].items()}
+    np.savez_compressed(Path(__file__).with_name("rooms.npz"), **arrays)
 
 
 def record():
