@@ -60,6 +60,7 @@ def is_named(model: Any, trial: Trial, look: str) -> bool:
 
 def recognition(
     pictures: Annotated[int, typer.Option(help="Of each look. A multiple of 40 balances objects and letters.")] = 80,
+    checkpoint: Annotated[str | None, typer.Option(help="A hub name or a folder. Default: that of vlm.")] = None,
     device: options.Device = None,
 ) -> None:
     """Ask vlm to name each of ten YCB scans at 256×256, on flat and on room. Chance is 0.25."""
@@ -68,7 +69,8 @@ def recognition(
     from permanence.models.adapters.vlm import VLM
 
     require_within("--pictures", pictures, 1, MAX_EPISODES)
-    assets, model, named = load_assets("ycb", SCANS), VLM(device=device), list[tuple[bool, bool]]()
+    assets, named = load_assets("ycb", SCANS), list[tuple[bool, bool]]()
+    model = VLM(checkpoint, device=device) if checkpoint else VLM(device=device)
     with progress("Asking", pictures) as update:
         for trial in trials(assets, pictures):
             named.append((is_named(model, trial, "flat"), is_named(model, trial, "room")))
