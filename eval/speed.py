@@ -32,6 +32,7 @@ from permanence.tabletop.episodes.maker import EpisodeMaker
 from permanence.tabletop.episodes.recipe import SceneRecipe, scene_recipe
 
 Row = dict[str, Any]
+Timer = Callable[[], float]  # draws for a round, and returns the microseconds a frame
 FORMAT_VERSION = 1
 RENDERERS = ("pyrender", "tiny", "mitsuba", "raster", "cuda")
 ONLY_LOOK = {"tiny": "flat", "mitsuba": "room"}
@@ -55,46 +56,49 @@ def drawing(recipe: SceneRecipe, sizes: Sequence[int], renderers: Sequence[str],
     """Microseconds a frame: of CPU time over all threads, but of wall-clock time for `cuda`."""
     stager, rows = EpisodeMaker(recipe).stager, list[Row]()
     scenes = [stager.stage(index, twins=False).scene for index in range(SCENES)]
-    for name in (name for name in renderers if ONLY_LOOK.get(name, recipe.look) == recipe.look):
-        try:
-            with ExitStack() as resources:
-                timer = _timer(name, recipe, scenes, resources)
-                rows += [{"renderer": name, "size": size, "us_per_frame": timer(size, seconds)} for size in sizes]
-        except (PermanenceError, ImportError) as error:
-            notice(f"Skipping {name}: {error}")
-    plain = {row["size"]: row["us_per_frame"] for row in rows if row["renderer"] == "pyrender"}
-    for row in rows:
-        row["frames_per_second"] = 1e6 / row["us_per_frame"]
-        row["times_pyrender"] = plain[row["size"]] / row["us_per_frame"] if plain else None
-    return rows
+    names = [name for name in renderers if ONLY_LOOK.get(name, recipe.look) == recipe.look]
+    for size in sizes:
+        with ExitStack() as resources:
+            timers = {}
+            for name in names:
+                try:
+                    timers[name] = _timer(name, recipe, size, scenes, seconds / ROUNDS, resources)
+                except (PermanenceError, ImportError) as error:
+                    notice(f"Skipping {name}: {error}")
+            # They take turns, so that a slow minute of the machine does not fall on one alone.
+            names, rounds = list(timers), [{name: timers[name]() for name in timers} for _ in range(ROUNDS)]
+        quickest = {name: min(times[name] for times in rounds) for name in names}
+        for name, spent in quickest.items():
+            row = {"renderer": name, "size": size, "us_per_frame": spent, "frames_per_second": 1e6 / spent}
+            rows.append(row | {"times_pyrender": quickest["pyrender"] / spent if "pyrender" in names else None})
+    return sorted(rows, key=lambda row: list(renderers).index(row["renderer"]))
 
 
-def _timer(name: str, recipe: SceneRecipe, scenes: list[Scene], resources: ExitStack) -> Callable[[int, float], float]:
+def _timer(
+    name: str, recipe: SceneRecipe, size: int, scenes: list[Scene], seconds: float, resources: ExitStack
+) -> Timer:
     sparse = [scene.frames(slice(index % SLOW_FRAME_STEP, None, SLOW_FRAME_STEP)) for index, scene in enumerate(scenes)]
+    camera = recipe.suite.pinhole(size)
     if name == "tiny":
         from eval.tiny_renderer import tiny_renderer
 
         tiny = resources.enter_context(tiny_renderer(recipe.assets))
+        return _frame_timer(partial(tiny.draw, camera=camera), sparse, seconds)
+    if name == "mitsuba":
+        spent = _time_path_tracer(recipe, camera, sparse[:PATH_TRACED_FRAMES])
+        return lambda: spent
+    renderer: Any = make_renderer(name, recipe.assets, camera)
+    if name == "pyrender":
+        return _frame_timer(renderer.draw_plain, sparse, seconds)
+    if name == "raster":
+        return _frame_timer(renderer.draw, scenes, seconds)
+    batch = scenes * max(1, GPU_BATCH * 64**2 // size**2 // SCENES)
 
-    def measure(size: int, seconds: float) -> float:
-        camera = recipe.suite.pinhole(size)
-        if name == "tiny":
-            return _time_frames(partial(tiny.draw, camera=camera), sparse, seconds)
-        if name == "mitsuba":
-            return _time_path_tracer(recipe, camera, sparse[:PATH_TRACED_FRAMES])
-        renderer: Any = make_renderer(name, recipe.assets, camera)
-        if name == "pyrender":
-            return _time_frames(renderer.draw_plain, sparse, seconds)
-        if name == "raster":
-            return _time_frames(renderer.draw, scenes, seconds)
-        batch = scenes * max(1, GPU_BATCH * 64**2 // size**2 // SCENES)
+    def draw_and_wait(_: Scene) -> None:
+        renderer.draw_batch(batch)["visible_pixels"].sum().item()
 
-        def draw_and_wait(_: Scene) -> None:
-            renderer.draw_batch(batch)["visible_pixels"].sum().item()
-
-        return _time_frames(draw_and_wait, scenes[:1], seconds, time.perf_counter) / len(batch)
-
-    return measure
+    of_batch = _frame_timer(draw_and_wait, scenes[:1], seconds, time.perf_counter)
+    return lambda: of_batch() / len(batch)
 
 
 def _time_path_tracer(recipe: SceneRecipe, camera: Pinhole, scenes: list[Scene]) -> float:
@@ -108,21 +112,21 @@ def _time_path_tracer(recipe: SceneRecipe, camera: Pinhole, scenes: list[Scene])
     return 1e6 * (time.process_time() - start) / len(loaded)
 
 
-def _time_frames(
+def _frame_timer(
     draw: Callable[[Scene], object], scenes: list[Scene], seconds: float, clock: Callable[[], float] = time.process_time
-) -> float:
+) -> Timer:
     for scene in scenes:  # compiling, and loading every mesh, are not timed
         draw(scene.frames([0]))
 
     def one_round() -> float:
         start, frames = clock(), 0
-        while not frames or clock() - start < seconds / ROUNDS:
+        while not frames or clock() - start < seconds:
             for scene in scenes:
                 draw(scene)
                 frames += len(scene.camera_pose)
         return 1e6 * (clock() - start) / frames
 
-    return min(one_round() for _ in range(ROUNDS))
+    return one_round
 
 
 def steps(recipe: SceneRecipe, episodes: int) -> Row:
