@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zlib
 from functools import partial
 
 import numpy as np
@@ -27,8 +28,16 @@ def folder(finished, tmp_path):
     return shutil.copytree(finished, tmp_path / "orbit")
 
 
-def contents(folder):
+def files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def contents(folder):
+    """Of a sound folder. The same arrays are now and then compressed to other bytes, so those don't count."""
+    manifest = json.loads((folder / "manifest.json").read_text())
+    with permanence.load(folder) as dataset:
+        episodes = [{key: array.tobytes() for key, array in episode.items()} for episode in dataset]
+    return set(files(folder)), manifest | {"sha256": set(manifest["sha256"])}, dataset.attrs, episodes
 
 
 def test_a_folder_holds_the_files_episodes_and_each_shard_is_a_dataset(finished, orbit_file):
@@ -66,7 +75,14 @@ def test_a_bad_shard_is_named_and_it_alone_is_made_again(folder, finished, spoil
 def test_other_settings_are_refused(folder, finished, settings, named):
     with pytest.raises(PermanenceError, match=named):
         generate(folder, **settings)
-    assert contents(folder) == contents(finished)
+    assert files(folder) == files(finished)
+
+
+def test_a_shard_may_come_back_with_other_bytes(folder, finished, monkeypatch):
+    (shard := folder / "shard-00001.h5").unlink()
+    monkeypatch.setattr("isal.isal_zlib.compress", zlib.compress)
+    assert contents(generate(folder)) == contents(finished)
+    assert shard.read_bytes() != (finished / shard.name).read_bytes()
 
 
 def test_force_replaces_the_shards_and_nothing_else(folder):
