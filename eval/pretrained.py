@@ -23,15 +23,15 @@ class Run(NamedTuple):
     see_through: tuple[str, ...] = FEW_SUITES
 
 
-# "cpu" fits about two hours of one core.
+# "cpu" fits about five hours of one core.
 PRESETS = {
     "cpu": {
-        "dinov2": Run({"size": 168}, 16),
-        "vjepa2": Run({"size": 96, "frames": 8}, 24, FEW_SUITES, ("orbit",)),
-        "vlm": Run({"frames": 2}, 16, FEW_SUITES),
+        "dinov2": Run({"size": 168}, 40),
+        "vjepa2": Run({"size": 96, "frames": 8}, 24, see_through=("orbit",)),
+        "vlm": Run({"frames": 2}, 24, FEW_SUITES),
         "open_map": Run({}, 40, see_through=()),
         "tracker": Run({}, 40, see_through=()),
-        "scene_ccn": Run({}, 40, FEW_SUITES, ()),
+        "scene_ccn": Run({}, 40, see_through=()),
     },
     "gpu": dict.fromkeys(("dinov2", "vjepa2", "vlm"), Run({}, 1000, see_through=EVERY_SUITE))
     | dict.fromkeys(("open_map", "tracker", "scene_ccn"), Run({}, 1000, see_through=())),
