@@ -19,18 +19,17 @@ SIZE = 256
 class Run(NamedTuple):
     arguments: dict[str, Any]
     episodes: int  # of each suite
-    hidden: tuple[str, ...] = EVERY_SUITE
     see_through: tuple[str, ...] = FEW_SUITES
 
 
-# "cpu" fits about five hours of one core.
+# "cpu" fits about four hours of one core.
 PRESETS = {
     "cpu": {
         "dinov2": Run({"size": 168}, 40),
         "vjepa2": Run({"size": 96, "frames": 8}, 24, see_through=("orbit",)),
-        "vlm": Run({"frames": 2}, 24, FEW_SUITES),
-        "open_map": Run({}, 40, see_through=()),
-        "tracker": Run({}, 40, see_through=()),
+        "vlm": Run({"frames": 2}, 24),
+        "open_map": Run({}, 100, see_through=()),
+        "tracker": Run({}, 100, see_through=()),
         "scene_ccn": Run({}, 40, see_through=()),
     },
     "gpu": dict.fromkeys(("dinov2", "vjepa2", "vlm"), Run({}, 1000, see_through=EVERY_SUITE))
@@ -65,7 +64,7 @@ def pretrained(
     folders = []
     for name in model or PRESETS[preset]:
         planned = PRESETS[preset][name]
-        for view, usual in {"hidden": planned.hidden, "see_through": planned.see_through}.items():
+        for view, usual in {"hidden": EVERY_SUITE, "see_through": planned.see_through}.items():
             if not usual:
                 continue
             folders.append(out / look / name / view)
