@@ -17,7 +17,7 @@ MAX_POOL_BYTES = 8_000_000_000
 
 
 class BallSequences(Batches):
-    """Whole sequences, held in memory. A batch is a run of neighbours there, so nothing is copied for it.
+    """Whole sequences, held in the device's memory. A batch is a run of neighbours there, so nothing is copied for it.
 
     The true states are left out unless `with_states` is on.
     """
@@ -28,15 +28,19 @@ class BallSequences(Batches):
         self.source, self.sequences, self.size, self.with_states = source, sequences, min(size, sequences), with_states
 
     @cached_property
-    def _pool(self) -> Arrays:
+    def _pool(self) -> dict[str, torch.Tensor]:
         pool = stacked(self.source, range(self.sequences))
-        return {key: array for key, array in pool.items() if key != "state" or self.with_states}
+        return {key: torch.as_tensor(array) for key, array in pool.items() if key != "state" or self.with_states}
 
-    def __getitem__(self, index: int) -> Arrays:
+    def __getitem__(self, index: int) -> dict[str, int]:
         per_epoch, left_over = divmod(self.sequences, self.size)
         epoch, place = divmod(index, per_epoch)
-        start = place * self.size + epoch % (left_over + 1)
-        return {key: array[start : start + self.size] if array.ndim else array for key, array in self._pool.items()}
+        return {"start": place * self.size + epoch % (left_over + 1)}
+
+    def finish(self, batch: dict[str, int], device: torch.device) -> dict[str, torch.Tensor]:
+        self._pool.update({key: rows.to(device) for key, rows in self._pool.items()})
+        chosen = slice(batch["start"], batch["start"] + self.size)
+        return {key: rows[chosen] if rows.ndim else rows for key, rows in self._pool.items()}
 
 
 def ball_sources(source: BallRecipe | BallDataset, order: Order) -> Sources:

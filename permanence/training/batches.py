@@ -12,8 +12,8 @@ class Batches(torch.utils.data.Dataset):
         # Renderers stay behind; each loader worker builds its own.
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
 
-    def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        """The part of making a batch that only the training process can do."""
+    def finish(self, batch: dict[str, Any], device: torch.device) -> dict[str, Any]:
+        """The part of making a batch that only the training process can do, since it needs its `device`."""
         return batch
 
 
@@ -27,5 +27,5 @@ class InTurn(Batches):
         own_index, turn = divmod(index, len(self.sources))
         return self.sources[turn][own_index] | {"turn": np.array(turn)}
 
-    def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        return self.sources[int(batch.pop("turn"))].finish(batch)
+    def finish(self, batch: dict[str, Any], device: torch.device) -> dict[str, Any]:
+        return self.sources[int(batch.pop("turn"))].finish(batch, device)

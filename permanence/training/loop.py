@@ -94,7 +94,8 @@ class Run:
         seed_everything(seed_from(self.settings["seed"], self.spent.steps, self.processes.rank))
         self.optimiser.zero_grad()
         self.model.progress = self.progress
-        terms = loss_terms(self.model, self.sources.training.finish(batch), self.processes.device)
+        device = self.processes.device
+        terms = loss_terms(self.model, self.sources.training.finish(batch, device), device)
         terms["loss"].backward()
         values = {name: torch.as_tensor(value).detach().float().clone() for name, value in terms.items()}
         parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]

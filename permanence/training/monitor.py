@@ -27,7 +27,8 @@ class Monitor:
     def __init__(self, folder: Path, first_step: int, sources: Sources, batches: int, device: torch.device) -> None:
         # Whatever a killed run logged past its checkpoint is dropped from the curves.
         self._writer = SummaryWriter(str(folder / "tensorboard"), purge_step=first_step + 1)
-        self._batches = [sources.validation.finish(sources.validation[index]) for index in range(batches)]
+        made = [sources.validation.finish(sources.validation[index], torch.device("cpu")) for index in range(batches)]
+        self._batches = [{key: np.asarray(value) for key, value in batch.items()} for batch in made]
         self._review, self._device = sources.review, device
 
     def log(self, group: str, values: dict[str, float], step: int) -> None:

@@ -34,9 +34,13 @@ class ProcessGroup:
             distributed.barrier()
 
 
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
 @contextmanager
 def join_process_group(device_name: str | None) -> Iterator[ProcessGroup]:
-    device, size = pick_device(device_name), int(os.environ.get("WORLD_SIZE", 1))
+    device, size = pick_device(device_name), process_count()
     if device.type == "cuda":
         torch.cuda.set_device(device)
     if size > 1:

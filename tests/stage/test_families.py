@@ -62,12 +62,15 @@ def test_its_labels_are_stored_read_back_and_audited(rows, tmp_path):
         permanence.load(path)
 
 
-def test_its_labels_reach_training_without_those_of_twins(rows, tmp_path):
+def test_its_labels_reach_training_without_those_of_twins(rows, tmp_path, monkeypatch):
+    from render.test_cuda_batches import StandIn
+
+    monkeypatch.setattr("permanence.scenes.training.batches.make_renderer", StandIn)
     episode = next(iter(permanence.stream(rows, size=32)))
     assert episode["answer"] == episode["episode_id"] % 3 and not any("twins" in key for key in episode)
     recipe = make_recipe(rows, size=32, split="train")
-    for batches in (FreshEpisodes, GpuEpisodes):
-        assert batches(recipe, 3, 1)[0]["answer"].tolist() == [0, 1, 2]
+    for batches in (FreshEpisodes(recipe, 3, 1), GpuEpisodes(recipe, 3, 1)):
+        assert batches.finish(batches[0], "cpu")["answer"].tolist() == [0, 1, 2]
     with permanence.load(generate(rows, tmp_path)) as dataset:
         assert sorted(StoredEpisodes(dataset, 3, 0)[0]["answer"]) == [0, 1, 2]
 

@@ -13,7 +13,7 @@ SEEING, SEEING_SHARE = "seeing", 0.5  # the first stage's folder, and its share 
 BUDGET_FILE = "cpu_minutes.txt"
 
 
-def train_all(world: str, runs: Path, minutes: float, device: str | None, preset: str | None = None) -> None:
+def train_all(world: str, runs: Path, minutes: float, device: str | None, preset: str = "long") -> None:
     """Each model gets `minutes` of CPU time. The ablations change only the dynamics, so they share the first stage."""
 
     def run(model: str, name: str, share: float, *settings: str) -> Path:

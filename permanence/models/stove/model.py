@@ -18,7 +18,7 @@ from permanence.models.stove.inputs import Inputs, backdrop
 from permanence.models.stove.likelihood import GLIMPSE, ImageModel
 from permanence.models.stove.options import Options
 from permanence.models.stove.recognition import Recognition
-from permanence.models.stove.tracks import Tracks, match, reorder, smooth, with_velocity_noise
+from permanence.models.stove.tracks import Tracks, match, reorder, smooth
 from permanence.models.trainable import Trainable
 from permanence.settings import validate
 
@@ -137,8 +137,6 @@ class Stove(Trainable):
         clips = Clips(readings, seen + ahead)
         readings, actions = clips.of(readings), self.inputs.actions(clips.between(batch["action"]))
         past = _as_tracks(readings[:, :seen])
-        if self.training and self.options.velocity_noise:
-            past = with_velocity_noise(past, self.options.velocity_noise)
         steps = self.motion.observe(past, actions)
         steps += self.motion.imagine(steps[-1].state, actions[:, seen - 1 :], past.colours[:, -1])
         error = objectives.track_error(self.motion, _as_tracks(readings), steps)

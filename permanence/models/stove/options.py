@@ -14,7 +14,6 @@ class Options(Settings):
     pull: float = Field(0, ge=0)  # in that stage, the cost of a box's distance from the nearest unexplained object
     observed: int = Field(4, ge=3)  # the frames that a clip of the second stage shows
     rollout: int = Field(8, ge=1)  # and the most that it then predicts
-    velocity_noise: float = Field(0, ge=0)  # in image units a frame, on what some of those clips show
 
     memory: int = Field(256, ge=1)  # the recognition LSTM's units
     coarse_view: int | None = Field(None, ge=4)  # the side to which a frame is shrunk for the LSTM

@@ -4,13 +4,11 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from permanence.models.stove.boxes import POSITION, SIZE
 from permanence.models.stove.gaussians import Gaussian
 
 GLITCH = 0.095  # a size that differs by more from both its neighbours in time is a misreading
-NOISY_SHARE = 0.25  # the other sequences keep the dynamics sharp
 
 
 class Tracks(NamedTuple):
@@ -54,15 +52,3 @@ def smooth(boxes: Gaussian) -> Gaussian:
         return torch.cat([values[:, :1], inner, values[:, -1:]], dim=1)
 
     return boxes.map(mended)
-
-
-def with_velocity_noise(tracks: Tracks, deviation: float) -> Tracks:
-    """In some sequences, each object reaches its last position at a velocity that is off by Gaussian noise.
-
-    Dynamics that must predict the true future from there learn to return to states like those that they trained on.
-    """
-    mean = tracks.boxes.mean
-    noisy = torch.rand_like(mean[:, :1, :1, :1]) < NOISY_SHARE
-    noise = torch.where(noisy, deviation * torch.randn_like(mean[:, :1, :, POSITION]), 0)
-    times = torch.arange(1 - mean.shape[1], 1, device=mean.device)[:, None, None]
-    return tracks._replace(boxes=tracks.boxes._replace(mean=mean + functional.pad(times * noise, (2, 0))))

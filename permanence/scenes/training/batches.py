@@ -12,11 +12,13 @@ from permanence.geometry.poses import actions_between
 from permanence.render import make_renderer
 from permanence.scenes.episodes.dataset import SceneDataset
 from permanence.scenes.episodes.gpu_videos import blurred
+from permanence.scenes.episodes.maker import noise_of
 from permanence.scenes.episodes.recipe import SceneRecipe
 from permanence.scenes.training.views import ViewMaker
 from permanence.splits import SPLITS
 from permanence.stage.family import Staged
 from permanence.training.batches import Batches
+from permanence.training.process_group import process_count
 
 EPISODE_KEYS = ("rgb", "action")
 POOL_BYTES = 500_000_000  # of episodes kept for reuse
@@ -27,9 +29,12 @@ def _own(labels: Sequence[str]) -> list[str]:
     return [path for path in labels if not path.startswith("twins/")]
 
 
-def _stack(episodes: list[Arrays], context: int, intrinsics: np.ndarray) -> Arrays:
-    arrays = {key: np.stack([episode[key] for episode in episodes]) for key in episodes[0]}
-    return arrays | {"context": np.array(context), "intrinsics": intrinsics.astype(np.float32)}
+def _stack(episodes: list[Arrays]) -> Arrays:
+    return {key: np.stack([episode[key] for episode in episodes]) for key in episodes[0]}
+
+
+def _shared(context: int, intrinsics: np.ndarray) -> Arrays:
+    return {"context": np.array(context), "intrinsics": intrinsics.astype(np.float32)}
 
 
 class StoredEpisodes(Batches):
@@ -46,62 +51,84 @@ class StoredEpisodes(Batches):
         places = (divmod(index * self.size + offset, len(self.dataset)) for offset in range(self.size))
         keys = [*EPISODE_KEYS, *_own(self.dataset.labels)]
         episodes = [self.dataset.read(int(self._order(epoch)[place]), keys) for epoch, place in places]
-        return _stack(episodes, self.dataset.context, self.dataset.intrinsics)
+        return _stack(episodes) | _shared(self.dataset.context, self.dataset.intrinsics)
 
 
 class FreshEpisodes(Batches):
-    """Rendered on the fly. With `reuse` above one, batches draw from a window that slides over the split."""
+    """Rendered on the fly. With `reuse` above one, batches draw from a window that slides over the split.
+
+    The loader's workers make only what enters the window, and the training process keeps the window on its device.
+    """
 
     def __init__(self, recipe: SceneRecipe, size: int, reuse: int) -> None:
         self.recipe, self.size, self.reuse = recipe, size, reuse
-        self.window = max(size, min(1000, POOL_BYTES // (3 * recipe.episode_pixels)))
+        self.window = size if reuse == 1 else max(size, min(1000, POOL_BYTES // (3 * recipe.episode_pixels)))
+        self.stride = 1 if reuse == 1 else process_count()  # from one batch of a process to its next
+
+    def __getitem__(self, index: int) -> dict[str, Any]:
+        first = self._within_reach(index - self.stride).stop if index >= self.stride else 0
+        return {"index": index, "new": self._made([number for number in self._within_reach(index) if number >= first])}
+
+    def finish(self, batch: dict[str, Any], device: torch.device) -> dict[str, Any]:
+        reach, rng = self._within_reach(batch["index"]), np.random.default_rng([batch["index"], self.recipe.seed])
+        chosen = reach if self.reuse == 1 else rng.choice(reach, self.size, replace=False).tolist()
+        self._keep(batch["new"], device)
+        self._keep(self._made([number for number in chosen if number not in self._kept]), device)  # after resuming
+        for number in [number for number in self._kept if number < reach.start]:
+            del self._kept[number]
+        episodes = [self._kept[number] for number in chosen]
+        tensors = {key: torch.stack([episode[key] for episode in episodes]) for key in episodes[0]}
+        return tensors | _shared(self.recipe.suite.context, self.recipe.camera.intrinsics)
 
     @cached_property
-    def _episode(self) -> Callable[[int], Arrays]:
-        make = partial(self.recipe.maker(), keys=[*EPISODE_KEYS, *_own(self.recipe.labels)])
-        return lru_cache(0 if self.reuse == 1 else 2 * self.window)(make)
+    def _kept(self) -> dict[int, dict[str, torch.Tensor]]:
+        return {}
 
-    def _chosen(self, index: int) -> list[int]:
-        if self.reuse == 1:
-            return list(range(index * self.size, (index + 1) * self.size))
+    @cached_property
+    def _make(self) -> Callable[[int], Arrays]:
+        return partial(self.recipe.maker(), keys=[*EPISODE_KEYS, *_own(self.recipe.labels)])
+
+    def _within_reach(self, index: int) -> range:
         newest = self.size + index * self.size // self.reuse
-        recent = np.arange(max(newest - self.window, 0), newest)
-        return np.random.default_rng([index, self.recipe.seed]).choice(recent, self.size, replace=False).tolist()
+        return range(max(newest - self.window, 0), newest)
 
-    def __getitem__(self, index: int) -> Arrays:
-        episodes = [self._episode(episode) for episode in self._chosen(index)]
-        return _stack(episodes, self.recipe.suite.context, self.recipe.camera.intrinsics)
+    def _made(self, numbers: list[int]) -> dict[str, Any]:
+        return {"numbers": numbers, **_stack([self._make(number) for number in numbers])} if numbers else {}
+
+    def _drawn(self, made: dict[str, Any]) -> dict[str, Any]:
+        return made
+
+    def _keep(self, made: dict[str, Any], device: torch.device) -> None:
+        if numbers := made.pop("numbers", None):
+            # A copy, since each tensor that a worker sent holds a file open.
+            tensors = {key: torch.as_tensor(rows).to(device, copy=True) for key, rows in self._drawn(made).items()}
+            for row, number in enumerate(numbers):
+                self._kept[number] = {key: rows[row] for key, rows in tensors.items()}
 
 
 class GpuEpisodes(FreshEpisodes):
     """The same episodes, staged on the CPU and drawn on the GPU that trains on them. No pixel leaves it."""
 
     @cached_property
-    def _staged(self) -> Callable[[int], Staged]:
-        stager = self.recipe.stager()
-        return lru_cache(2 * self.window)(lambda index: stager.stage(index, twins=False))
+    def _stage(self) -> Callable[[int], Staged]:
+        return partial(self.recipe.stager().stage, twins=False)
 
     @cached_property
     def _renderer(self) -> Any:
         return make_renderer("cuda", self.recipe.assets, self.recipe.camera)
 
-    def __getitem__(self, index: int) -> dict[str, Any]:
-        suite, staged = self.recipe.suite, [self._staged(episode) for episode in self._chosen(index)]
-        scenes = [one.scene for one in staged]
-        labels = {path: np.stack([one.labels[path] for one in staged]) for path in _own(self.recipe.labels)}
-        return labels | {
-            "scenes": scenes,
-            "action": np.stack([actions_between(scene.camera_pose) for scene in scenes]).astype(np.float32),
-            "context": np.array(suite.context),
-            "intrinsics": self.recipe.camera.intrinsics.astype(np.float32),
-        }
+    def _made(self, numbers: list[int]) -> dict[str, Any]:
+        return {"numbers": numbers, "staged": [self._stage(number) for number in numbers]}
 
-    def finish(self, batch: dict[str, Any]) -> dict[str, Any]:
-        scenes = batch.pop("scenes")
-        rgb = blurred(self._renderer, scenes, self._renderer.draw_batch(scenes)["rgb"], self.recipe.suite.scenery.blur)
-        if deviation := 255 * self.recipe.suite.scenery.noise:
-            rgb = (rgb + deviation * torch.randn(rgb.shape, device=rgb.device)).round().clamp(0, 255).byte()
-        return batch | {"rgb": rgb}
+    def _drawn(self, made: dict[str, Any]) -> dict[str, Any]:
+        scenes, scenery = [one.scene for one in made["staged"]], self.recipe.suite.scenery
+        rgb = blurred(self._renderer, scenes, self._renderer.draw_batch(scenes)["rgb"], scenery.blur)
+        if scenery.noise:
+            noise = np.stack([noise_of(self.recipe, one, rgb.shape[1:]) for one in made["staged"]])  # type: ignore[misc]
+            rgb = (rgb + torch.from_numpy(noise).to(rgb.device)).clamp(0, 255).byte()
+        labels = _stack([{path: one.labels[path] for path in _own(self.recipe.labels)} for one in made["staged"]])
+        actions = np.stack([actions_between(scene.camera_pose) for scene in scenes]).astype(np.float32)
+        return labels | {"rgb": rgb, "action": actions}
 
 
 class ViewPairs(Batches):
