@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 from scipy.spatial import KDTree
 
 from permanence.assets.objects import MIPS, Level
 from permanence.assets.surface import Cloud, normals_and_areas
+from permanence.compiling import tight_kernel
 
 NEIGHBOURS = 4
 Paint = Callable[[np.ndarray, np.ndarray, float], np.ndarray]  # points, normals and a texel's size to colours
@@ -31,25 +33,18 @@ class Baker:
         gradients = sides / lengths[..., None] ** 2
         charts = np.concatenate([gradients, -gradients @ origin[:, :, None]], axis=2)
 
+        rectangles = np.column_stack([origin, across, up, apex, 1 - apex]).astype(float)
         patches, texels = np.zeros((len(faces), MIPS, 3), np.int32), list[np.ndarray]()
         for mip in range(MIPS):
             intervals = np.ceil(lengths / self.texel_size(first_mip + mip)).astype(int)
             counts = np.prod(intervals + 1, axis=1)
-            starts = np.cumsum(counts) - counts
-            patches[:, mip] = np.column_stack([starts + sum(map(len, texels)), intervals])
-            face = np.repeat(np.arange(len(faces)), counts)
-            row, column = np.divmod(np.arange(counts.sum()) - starts[face], intervals[face, 0] + 1)
-            step = 1 / intervals[face]
-            u, v = column * step[:, 0], row * step[:, 1]
-            # Bilinear lookups inside the triangle reach at most one texel beyond it.
-            below = np.maximum(v - step[:, 1], 0)
-            used = (u + step[:, 0] >= apex[face] * below) & (u - step[:, 0] <= 1 - (1 - apex[face]) * below)
-            face, u, v = face[used], u[used, None], v[used, None]
-            colours = np.zeros((len(used), 4), np.uint8)
-            colours[used, :3] = self.paint(
-                origin[face] + u * across[face] + v * up[face], normals[face], self.texel_size(first_mip + mip)
-            )
-            texels.append(colours.view("<u4")[:, 0])
+            patches[:, mip] = np.column_stack([np.cumsum(counts) - counts + sum(map(len, texels)), intervals])
+            points, (face, place) = np.empty((3, counts.sum())), np.empty((2, counts.sum()), int)
+            used = _place_texels(rectangles, intervals, points, face, place)
+            colours = self.paint(points.T[:used], normals.take(face[:used], 0), self.texel_size(first_mip + mip))
+            red, green, blue = colours.T.astype(np.uint32)
+            texels.append(np.zeros(counts.sum(), "<u4"))
+            texels[-1][place[:used]] = red | green << 8 | blue << 16
         return Level(
             vertices.astype(np.float32),
             faces.astype(np.int32),
@@ -58,6 +53,26 @@ class Baker:
             np.concatenate(texels),
             np.array(self.texel_size(first_mip)),
         )
+
+
+@tight_kernel
+def _place_texels(rectangles: Any, intervals: Any, points: Any, faces: Any, places: Any) -> int:
+    """Lists the point, face and place of each texel that a bilinear lookup inside a triangle can reach."""
+    used = place = 0
+    for face in range(len(rectangles)):
+        own, columns, rows = rectangles[face], intervals[face, 0], intervals[face, 1]
+        across, up = 1 / columns, 1 / rows
+        for row in range(rows + 1):
+            v = row * up
+            below = max(v - up, 0.0)
+            for column in range(columns + 1):
+                u = column * across
+                if u + across >= own[9] * below and u - across <= 1 - own[10] * below:
+                    for axis in range(3):
+                        points[axis, used] = own[axis] + u * own[3 + axis] + v * own[6 + axis]
+                    faces[used], places[used], used = face, place, used + 1
+                place += 1
+    return used
 
 
 class CloudPaint:

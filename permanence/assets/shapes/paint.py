@@ -54,10 +54,10 @@ class Pattern:
 
     def paint(self, points: np.ndarray, normals: np.ndarray, texel: float) -> np.ndarray:
         """Edges are about one texel wide."""
-        points = points.astype(np.float32)
-        wave = WAVES[self.kind](*(self.wavenumber * points + self.phases).T)
-        second = (0.5 + wave / (self.wavenumber * texel)).clip(0, 1)[:, None]
-        inside = self.badge_radius - np.linalg.norm(points - self.badge_centre, axis=1)
-        colours = self.palette[0] + second * (self.palette[1] - self.palette[0])
-        colours += (0.5 + inside / texel).clip(0, 1)[:, None] * (self.palette[2] - colours)
-        return np.rint(colours * (0.85 + 0.15 * normals @ TOWARDS_LIGHT)[:, None])
+        # NumPy is several times quicker with the long axis last.
+        along, (first, second, badge) = points.T.astype(np.float32, order="C"), self.palette[..., None]
+        wave = WAVES[self.kind](*(self.wavenumber * along + self.phases[:, None]))
+        inside = self.badge_radius - np.linalg.norm(along - self.badge_centre[:, None], axis=0)
+        colours = first + (0.5 + wave / (self.wavenumber * texel)).clip(0, 1) * (second - first)
+        colours += (0.5 + inside / texel).clip(0, 1) * (badge - colours)
+        return np.rint(colours * (0.85 + 0.15 * normals @ TOWARDS_LIGHT)).T
