@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+gc.set_threshold(20_000)  # a full collection walks all of torch and numba
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on Linux too, this keeps Ray on loopback; it is read on import
 
