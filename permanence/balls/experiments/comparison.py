@@ -1,37 +1,49 @@
 """Training STOVE, its ablations and its baselines on one budget of CPU time, and finding those runs again."""
 
 from pathlib import Path
+from typing import Any
 
 from permanence.errors import PermanenceError
 from permanence.files import atomic, shipped
 from permanence.models.weights import WEIGHTS_FILE, load_weights
+from permanence.training.config import load_config
 from permanence.training.run import train
 
 ABLATIONS = ("double_dynamics", "no_velocity", "no_latent")
 BASELINES = ("supervised", "vrnn", "sqair", "ddpae")
-SEEING, SEEING_SHARE = "seeing", 0.5  # the first stage's folder, and its share of the budget of STOVE and each ablation
+SEEING = "seeing"  # the folder of STOVE's first stage
 BUDGET_FILE = "cpu_minutes.txt"
 
 
 def train_all(world: str, runs: Path, minutes: float, device: str | None, preset: str = "long") -> None:
-    """Each model gets `minutes` of CPU time. The ablations change only the dynamics, so they share the first stage."""
+    """Each model gets `minutes` of CPU time. The ablations change only the dynamics, so they share the first stage.
 
-    def run(model: str, name: str, share: float, *settings: str) -> Path:
-        folder, budget, overrides = runs / world / name, share * minutes, ["clock=cpu", *settings]
-        return train(model, folder, suite=world, minutes=budget, device=device, preset=preset, overrides=overrides)
+    That stage takes its preset's steps, since more would blur its sight, and the second gets the time that is left.
+    """
+
+    def run(model: str, name: str, *settings: str, **budget: Any) -> Path:
+        overrides = ["clock=cpu", *settings]
+        return train(
+            model, runs / world / name, suite=world, device=device, preset=preset, overrides=overrides, **budget
+        )
 
     _hold_to_budget(runs, minutes)
-    seeing = run("stove", SEEING, SEEING_SHARE, "first_stage=1")
+    config = load_config("stove", preset, (), world)
+    seeing = run("stove", SEEING, "first_stage=1", steps=round(config.first_stage * config.steps))
+    if (left := minutes - _minutes_in(seeing)) <= 0:
+        raise PermanenceError(
+            f"STOVE took {minutes - left:.1f} minutes to learn to see. Give more --minutes, in other --runs."
+        )
     second_stage = "first_stage=0", f"start_from={seeing}"
-    run("stove", "stove", 1 - SEEING_SHARE, *second_stage)
+    run("stove", "stove", *second_stage, minutes=left)
     for ablation in ABLATIONS:
-        run("stove", ablation, 1 - SEEING_SHARE, *second_stage, f"model.ablation={ablation}")
+        run("stove", ablation, *second_stage, f"model.ablation={ablation}", minutes=left)
     for baseline in BASELINES:
-        run(baseline, baseline, 1)
+        run(baseline, baseline, minutes=minutes)
 
 
 def _hold_to_budget(runs: Path, minutes: float) -> None:
-    """A larger budget can't be added later: the second stages would keep the sight that they started from."""
+    """A larger budget can't be added later: a finished run's learning rate has already fallen."""
     path = runs / BUDGET_FILE
     if not path.is_file():
         if any(runs.glob(f"*/{SEEING}")):
@@ -66,4 +78,8 @@ def models_of(world: str, runs: Path | None) -> dict[str, str]:
 def cpu_minutes(world: str, runs: Path, name: str) -> float:
     """What the row of that name has really had, its share of the first stage included."""
     folders = [name] if name in BASELINES else [SEEING, "stove" if name == "linear" else name]
-    return sum(load_weights(runs / world / folder / WEIGHTS_FILE)[1].cpu_seconds for folder in folders) / 60
+    return sum(_minutes_in(runs / world / folder) for folder in folders)
+
+
+def _minutes_in(run: Path) -> float:
+    return load_weights(run / WEIGHTS_FILE)[1].cpu_seconds / 60

@@ -137,6 +137,8 @@ class Stove(Trainable):
         clips = Clips(readings, seen + ahead)
         readings, actions = clips.of(readings), self.inputs.actions(clips.between(batch["action"]))
         past = _as_tracks(readings[:, :seen])
+        if self.training and self.options.noise:
+            past = past.jittered(self.options.noise)
         steps = self.motion.observe(past, actions)
         steps += self.motion.imagine(steps[-1].state, actions[:, seen - 1 :], past.colours[:, -1])
         error = objectives.track_error(self.motion, _as_tracks(readings), steps)

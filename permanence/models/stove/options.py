@@ -14,6 +14,7 @@ class Options(Settings):
     pull: float = Field(0, ge=0)  # in that stage, the cost of a box's distance from the nearest unexplained object
     observed: int = Field(4, ge=3)  # the frames that a clip of the second stage shows
     rollout: int = Field(8, ge=1)  # and the most that it then predicts
+    noise: float = Field(0, ge=0)  # in image units, on the positions that such a clip shows
 
     memory: int = Field(256, ge=1)  # the recognition LSTM's units
     coarse_view: int | None = Field(None, ge=4)  # the side to which a frame is shrunk for the LSTM

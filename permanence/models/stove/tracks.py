@@ -21,6 +21,12 @@ class Tracks(NamedTuple):
         velocity = Gaussian(mean.diff(dim=1), torch.hypot(deviation[:, 1:], deviation[:, :-1]))
         return Gaussian.joined([position.frame(slice(1, None)), velocity])
 
+    def jittered(self, deviation: float) -> "Tracks":
+        """With Gaussian noise on the positions. Dynamics that see too sharply never learn which states are usual."""
+        mean = self.boxes.mean.clone()
+        mean[..., POSITION] += deviation * torch.randn_like(mean[..., POSITION])
+        return self._replace(boxes=self.boxes._replace(mean=mean))
+
 
 @torch.no_grad()
 def match(positions: Tensor, closest_first: bool = False) -> Tensor:
