@@ -52,7 +52,7 @@ def train_with_noise(runs: Path, steps: int, device: str | None) -> dict[str, st
     """What --model would take for `supervised`, trained on exact states and on states as noisy as STOVE's sight."""
     models = {}
     for noise in (0, float(f"{error_of_seeing(device):.2g}")):
-        folder = runs / f"noise_{noise}"
-        train("supervised", folder, suite="billiards", steps=steps, device=device, overrides=[f"model.noise={noise}"])
+        folder, overrides = runs / f"noise_{noise}", [f"model.noise={noise}"]
+        train("supervised", folder, suite="billiards", preset="long", steps=steps, device=device, overrides=overrides)
         models[f"noise {noise}"] = f"supervised@{folder}"
     return models

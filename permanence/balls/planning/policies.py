@@ -35,7 +35,7 @@ def search_learned_world(model: Stove, search: Search) -> Policy:
     def simulator(starts: np.ndarray, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         assert motion.reward is not None
         state, colours = torch.as_tensor(starts, device=device).tensor_split([-3], dim=2)
-        steps = motion.imagine(state, model.inputs.actions(torch.as_tensor(actions, device=device)), colours)
+        steps = list(motion.imagine(state, model.inputs.actions(torch.as_tensor(actions, device=device)), colours))
         rewards = torch.stack([motion.reward(step.total) for step in steps], dim=1).sigmoid() - 1
         return torch.cat([steps[0].state, colours], dim=2).cpu().numpy(), rewards.cpu().numpy()
 

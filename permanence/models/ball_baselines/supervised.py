@@ -24,7 +24,10 @@ class Supervised(Trainable):
     def __init__(
         self, data: DataInfo, width: int = 16, rollout: int = 8, noise: float = 0.0, inertia: bool = False
     ) -> None:
-        """`noise`, in image units, is added to the positions that training feeds in. `inertia` is as STOVE's."""
+        """`noise`, in image units, misplaces what training feeds in, and so changes its velocities too.
+
+        `inertia` is as STOVE's.
+        """
         super().__init__(data)
         require_unsteered(data, "supervised")
         self.rollout, self.noise, self.inertia = rollout, noise, inertia
@@ -34,8 +37,8 @@ class Supervised(Trainable):
 
     def loss(self, batch: dict[str, Tensor]) -> Tensor:
         states = Clips(batch["state"], WARM_UP + self.rollout).of(batch["state"])
-        seen = states[:, :WARM_UP].clone()
-        seen[..., :2] += self.noise * torch.randn_like(seen[..., :2])
+        errors = self.noise * torch.randn_like(states[:, : WARM_UP + 1, :, :2])
+        seen = states[:, :WARM_UP] + torch.cat([errors[:, 1:], errors.diff(dim=1)], dim=3)
         misses = (self._continue(seen, self.rollout) - states[:, WARM_UP:]) * states.new_tensor(STATE_SCALE)
         change_misses = misses.diff(dim=1, prepend=torch.zeros_like(misses[:, :1]))
         discounts = DISCOUNT ** torch.arange(1, self.rollout + 1, device=states.device)

@@ -1,5 +1,6 @@
 """Following objects through the frames that were seen, and on beyond them."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
@@ -51,11 +52,9 @@ class Motion(nn.Module):
             steps.append(Step(state, prior.mean, total, posterior))
         return steps
 
-    def imagine(self, state: Tensor, actions: Tensor, colours: Tensor) -> list[Step]:
+    def imagine(self, state: Tensor, actions: Tensor, colours: Tensor) -> Iterator[Step]:
         """A step for each of the (B, steps, A) actions, along the means."""
-        steps = []
         for action in actions.unbind(1):
             prior, total = self.dynamics(state, action, colours)
             state = prior.mean * self.kept
-            steps.append(Step(state, prior.mean, total))
-        return steps
+            yield Step(state, prior.mean, total)

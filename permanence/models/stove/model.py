@@ -68,7 +68,7 @@ class Stove(Trainable):
     def imagine(self, belief: Belief, actions: Any) -> Tensor:
         """The (B, steps, O, 2) positions that follow, one for each action."""
         steps = self.motion.imagine(belief.state, self.inputs.actions(self._tensor(actions)), belief.colours)
-        return torch.stack([step.state[..., :2] for step in steps], dim=1)
+        return torch.stack([step.state[..., :2].clone() for step in steps], dim=1)
 
     def track(self, context: Context) -> Tensor:
         return self._boxes(context)[..., POSITION]
