@@ -34,6 +34,13 @@ def save_checkpoint(
     write_tensors(folder / CHECKPOINT_FILE, tensors, header)
 
 
+def config_of(folder: Path) -> dict[str, Any]:
+    """What the run began with, which a later release's preset may no longer give."""
+    settings = read_tensors(folder / CHECKPOINT_FILE, CHECKPOINT_FORMAT)[1]["settings"]
+    config = {key: value for key, value in settings.items() if key not in ("data", "seed", "options")}
+    return config | {"model": settings["options"]}
+
+
 def restore_checkpoint(
     folder: Path, model: torch.nn.Module, optimiser: torch.optim.Optimizer, settings: dict[str, Any]
 ) -> Spent:
@@ -41,8 +48,8 @@ def restore_checkpoint(
     for key, before in header["settings"].items():
         if settings.get(key) != before:
             raise PermanenceError(
-                f"{folder} holds a run with {key} = {before}, not {settings.get(key)}. Repeat its command to resume "
-                "it, choose another --out, or pass --force to start over."
+                f"{folder} holds a run with {key} = {before}, not {settings.get(key)}. To resume it, repeat its "
+                "command or pass --preset own. Else choose another --out, or pass --force to start over."
             )
     weights, states = {}, dict[int, dict[str, torch.Tensor]]()
     for name, value in tensors.items():

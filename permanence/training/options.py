@@ -17,7 +17,7 @@ class TrainOptions:
     val_data: str | Path | None = option(None, "A dataset to validate on. Default: draw the val split.", Path)
     steps: int | None = option(None, "The budget in steps. Default: the preset's.", int)
     minutes: float | None = option(None, "The budget in minutes.", float)
-    preset: str | None = option(None, "The configuration: cpu (the default), long, full, gpu or tiny.")
+    preset: str | None = option(None, "The configuration: cpu (the default), long, full, gpu, tiny, or the run's own.")
     device: str | None = option(None, "Where the model runs: cpu, cuda, cuda:1 or mps.")
     workers: int = option(0, "Extra processes that make batches.", int)
     force: bool = option(False, "Start over.", bool)

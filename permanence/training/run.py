@@ -24,8 +24,9 @@ from permanence.models.trainable import Trainable
 from permanence.models.weights import WEIGHTS_FILE, find_weights, load_weights
 from permanence.options import build, given_for, takes
 from permanence.seeding import seed_everything
-from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, restore_checkpoint
-from permanence.training.config import load_config
+from permanence.settings import apply_overrides, validate
+from permanence.training.checkpoint import CHECKPOINT_FILE, Spent, config_of, restore_checkpoint
+from permanence.training.config import Config, load_config
 from permanence.training.loop import Run, seed_from
 from permanence.training.options import NOT_FOR_TRAINING, TrainOptions
 from permanence.training.process_group import join_process_group
@@ -67,7 +68,12 @@ def train(model: str | type, out: str | Path, *, suite: Suites = None, dials: Di
     info = supplies[0].info
     if len(supplies) > 1 and (built_in := [one.info.suite for one in supplies if one.info.variant]):
         raise PermanenceError(f"The laws of {built_in[0]} are built into weights, so it mixes with no other suite.")
-    config = load_config(cls.family, asked.preset, for_run, info.variant or info.world)
+    if asked.preset != "own":
+        config = load_config(cls.family, asked.preset, for_run, info.variant or info.world)
+    elif (folder / CHECKPOINT_FILE).is_file() and (asked.steps or asked.minutes):
+        config = validate(Config, apply_overrides(config_of(folder), for_run), "--set")
+    else:
+        raise PermanenceError(f"--preset own needs a run to resume in {folder}, and its --steps or --minutes.")
     validation = None if asked.val_data is None else _open(asked.val_data)
     if validation and validation.info.world != info.world:
         raise PermanenceError(f"{asked.val_data} holds another kind of world than {info.suite}. Leave out --val-data.")

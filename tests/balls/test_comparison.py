@@ -20,3 +20,5 @@ def test_every_row_gets_the_same_cpu_time_however_busy_the_machine_is(tmp_path, 
         train_all("billiards", tmp_path, 4, "cpu", "tiny")
     with pytest.raises(PermanenceError, match="no runs on gravity"):
         models_of("gravity", tmp_path)
+    with pytest.raises(PermanenceError, match=r"1\.0 minutes to learn to see"):
+        train_all("billiards", tmp_path / "short", 1, "cpu", "tiny")

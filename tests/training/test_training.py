@@ -135,6 +135,18 @@ def test_two_processes_of_torchrun_see_other_batches_and_keep_equal_weights(toy,
     assert (state(tmp_path / "run")["model/layers.2.weight"] != state(unbroken)["model/layers.2.weight"]).any()
 
 
+def test_a_run_resumes_with_its_own_configuration_when_no_preset_gives_it(tmp_path):
+    options = {"suite": "billiards", "preset": "tiny", "overrides": ["model.width=12", "learning_rate=0.01"]}
+    for name in ("repeated", "own"):
+        permanence.train("supervised", tmp_path / name, steps=2, **options)
+    permanence.train("supervised", tmp_path / "repeated", steps=5, **options)
+    permanence.train("supervised", tmp_path / "own", suite="billiards", preset="own", steps=5)
+    np.testing.assert_equal(state(tmp_path / "own"), state(tmp_path / "repeated"))
+    for name, steps in (("own", None), ("new", 5)):
+        with pytest.raises(PermanenceError, match="needs a run to resume"):
+            permanence.train("supervised", tmp_path / name, suite="billiards", preset="own", steps=steps)
+
+
 def test_a_run_is_neither_repeated_nor_mixed_with_other_settings(toy, unbroken, capfd):
     before = (unbroken / "weights.safetensors").stat().st_mtime_ns
     permanence.train(toy, unbroken, steps=8, overrides=SETTINGS)
