@@ -75,9 +75,9 @@ def test_the_first_stage_learns_where_the_balls_are(tmp_path):
 @pytest.mark.parametrize(
     ("ablation", "steps"),
     [
-        ("none", 200),
-        pytest.param("double_dynamics", 200, marks=pytest.mark.long),
-        pytest.param("no_latent", 200, marks=pytest.mark.long),
+        ("none", 300),
+        pytest.param("double_dynamics", 300, marks=pytest.mark.long),
+        pytest.param("no_latent", 400, marks=pytest.mark.long),
         pytest.param("no_velocity", 600, marks=pytest.mark.long),
     ],
 )
