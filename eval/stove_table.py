@@ -49,7 +49,8 @@ def table(
     for column, (world, axes) in enumerate(zip(WORLDS, panels, strict=True)):
         if runs and minutes is not None:
             train_all(world, runs, minutes, device)
-        results = results_in(evaluate(models_of(world, runs), suite=world, episodes=episodes, device=device))
+        models = models_of(world, runs)
+        results = results_in(evaluate(models, suite=world, episodes=episodes, device=device))
         rows = [[world, "pixel error", "published", "position error", "published", "CPU-minutes"]]
         bars: dict[str, tuple[float, float]] = {}
         for result in results:
@@ -59,7 +60,10 @@ def table(
                 ours = result.metrics.get(score)
                 rows[-1].append(f"{ours.mean:.3f} ±{(ours.ci95[1] - ours.ci95[0]) / 2:.3f}" if ours else "-")
                 rows[-1].append("-" if isnan(theirs) else f"{theirs:.3f}")
-            rows[-1].append(f"{cpu_minutes(world, runs, result.model):.1f}" if runs else "see its card")
+            if result.model not in models:  # a control
+                rows[-1].append("-")
+            else:
+                rows[-1].append(f"{cpu_minutes(world, runs, result.model):.1f}" if runs else "see its card")
             if error := result.mean("position_error"):
                 bars[result.model] = error, published[1]
         print(text_table(rows), end="\n\n", flush=True)

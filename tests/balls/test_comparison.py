@@ -5,11 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from eval.stove_table import table
 from permanence.balls.experiments.comparison import cpu_minutes, models_of, train_all
 from permanence.errors import PermanenceError
 
 
-def test_every_row_gets_the_same_cpu_time_however_busy_the_machine_is(tmp_path, monkeypatch):
+def test_every_row_gets_the_same_cpu_time_however_busy_the_machine_is(tmp_path, monkeypatch, capsys):
     clocks = SimpleNamespace(process_time=count(step=30).__next__, monotonic=count(step=1000).__next__)
     monkeypatch.setattr("permanence.training.loop.time", clocks)
     for _ in range(2):
@@ -19,6 +20,8 @@ def test_every_row_gets_the_same_cpu_time_however_busy_the_machine_is(tmp_path, 
     with pytest.raises(PermanenceError, match="runs of --minutes 2"):
         train_all("billiards", tmp_path, 4, "cpu", "tiny")
     with pytest.raises(PermanenceError, match="no runs on gravity"):
-        models_of("gravity", tmp_path)
+        table(tmp_path, episodes=2, device="cpu", out=tmp_path)
+    printed = {line.split()[0]: line.split()[-1] for line in capsys.readouterr().out.splitlines() if line}
+    assert {printed[name] for name in rows} == {"2.0"} and printed["copy_last"] == "-"
     with pytest.raises(PermanenceError, match=r"1\.0 minutes to learn to see"):
         train_all("billiards", tmp_path / "short", 1, "cpu", "tiny")
