@@ -6,6 +6,7 @@ import pytest
 import torch
 from PIL import Image
 from support import means
+from torch.nn.functional import interpolate
 
 import permanence
 from permanence.geometry.camera import project
@@ -18,7 +19,7 @@ from permanence.models.scene_ccn.networks import CONSTRAINTS, Multipliers
 from permanence.models.scene_ccn.observation import Observed, seen_empty
 from permanence.models.scene_ccn.panels import Floor, panels_in
 from permanence.models.scene_ccn.scale import scale_of
-from permanence.models.scene_ccn.sifting import sift
+from permanence.models.scene_ccn.sifting import MOVING_LOG_ODDS, PARALLAX_LOG_ODDS, sift
 from permanence.models.scene_ccn.virtual_camera import crop, pixel_grid
 
 TIMES, UP, RADII = torch.arange(-11.0, 1), torch.tensor([[0.0, 0, 1]]), torch.tensor([0.08])
@@ -82,15 +83,16 @@ def test_the_slowing_of_a_slide_is_read_from_the_frames(tmp_path):
 def test_evidence_tells_moving_from_standing_despite_an_outlier():
     standing = sightings_of([0.0, 0, 0])
     standing.position[0, 0, -1, 0] += 0.2
-    assert not belief.is_moving(standing, TIMES, UP, torch.tensor([True]))
+    assert not belief.is_moving(standing, TIMES, UP, torch.tensor(PARALLAX_LOG_ODDS))
     assert belief.standing_track(standing, TIMES).position.norm() < 0.004
-    assert belief.is_moving(sightings_of([0.005, 0, 0]), TIMES, UP, torch.tensor([True]))
+    assert belief.is_moving(sightings_of([0.005, 0, 0]), TIMES, UP, torch.tensor(PARALLAX_LOG_ODDS))
 
 
 def test_a_still_camera_needs_less_evidence_of_motion():
     tracks = [sightings_of([speed, 0, 0]) for speed in np.linspace(0, 0.005, 21).tolist()]
     still, moving = (
-        [bool(belief.is_moving(track, TIMES, UP, torch.tensor([moves]))) for track in tracks] for moves in (False, True)
+        [bool(belief.is_moving(track, TIMES, UP, torch.tensor(log_odds))) for track in tracks]
+        for log_odds in (MOVING_LOG_ODDS, PARALLAX_LOG_ODDS)
     )
     assert 0 < still.index(True) < moving.index(True)
 
@@ -127,7 +129,18 @@ def test_a_place_that_an_unknown_thing_covers_is_not_seen_empty():
 def test_which_sightings_still_count(across, areas, kept, slides):
     centres = torch.tensor([[[[x, 0.0, 1.0] for x in across]]])
     found = sift(still_view(areas), centres, torch.ones(1, 1, 6), RADII)
-    assert found[0].flatten().tolist() == kept and bool(found[1]) == slides
+    assert found[0].flatten().tolist() == kept and bool(found[1] > -torch.inf) == slides
+
+
+@pytest.mark.parametrize(("pixels", "light", "slides"), [(1, 1, True), (-2, 1, True), (0, 1, False), (0, 0.9, False)])
+def test_pixels_show_a_slide_that_the_votes_miss_and_a_shadow_is_none(pixels, light, slides):
+    observed, pattern = still_view([64] * 3), torch.rand(1, 3, 3, 3, generator=torch.Generator().manual_seed(0))
+    for frame in range(3):
+        box = slice(28, 36), slice(28 + frame * pixels, 36 + frame * pixels)
+        observed.images[0, frame][:, box[0], box[1]] = light**frame * interpolate(pattern, 8, mode="bilinear")[0]
+        observed.masks[0, frame][:, box[0], box[1]] = torch.tensor([0.0, 1])[:, None, None]
+    _, log_odds = sift(observed, torch.tensor([0.0, 0, 1]).expand(1, 1, 3, 3), torch.ones(1, 1, 3), RADII)
+    assert float(log_odds.sigmoid()) == slides
 
 
 @pytest.mark.parametrize("size", [0.7, 1.0, 1.4])

@@ -19,8 +19,12 @@ BACKGROUND_WINDOW = 7  # pixels
 VOTE_SHARE = 0.03  # the weight left to the detector's estimate, which keeps a poor match from straying
 
 
-def align(networks: Networks, observed: Observed, world: Map, voted: Sightings, seen: Tensor, moves: Tensor) -> Map:
-    """Gauss-Newton on the colours, in some of the (B, K, T) frames in which each object was `seen`."""
+def align(networks: Networks, observed: Observed, world: Map, voted: Sightings, seen: Tensor, log_odds: Tensor) -> Map:
+    """Gauss-Newton on the colours, in some of the (B, K, T) frames in which each object was `seen`.
+
+    The (B, K) `log_odds` of sliding are minus infinity for an object that is known to stand.
+    """
+    moves = log_odds > -torch.inf
     chosen = _evenly(seen, torch.where(moves, MOVING_FRAMES, STANDING_FRAMES)) & (world.presence[..., None] > 0.5)
     sightings = Sightings(voted.position.clone(), VOTE_SHARE * voted.precision)
     light = world.light.clone()
@@ -47,7 +51,7 @@ def align(networks: Networks, observed: Observed, world: Map, voted: Sightings, 
             sightings.precision[where] = precision = rotation @ precision @ rotation.mT + vote
             pull = rotation @ pull + vote @ (voted.position[where] - expected[where])[..., None]
             sightings.position[where] = expected[where] + torch.linalg.solve(precision, pull)[..., 0]
-        moves = moves & is_moving(sightings, observed.times, world.up, observed.camera_moves)
+        moves = moves & is_moving(sightings, observed.times, world.up, log_odds)
         world = world._replace(track=track_of(sightings, observed.times, world.up, moves), light=light)
     return follow_pixels(networks, observed, world, due & moves[..., None])
 

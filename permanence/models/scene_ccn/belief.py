@@ -14,7 +14,6 @@ PRIOR_SPREAD = 10.0  # metres
 SPEED_SPREAD, CLIMB_SPREAD, STILL_SPREAD = 0.02, 1e-4, 1e-7  # metres a frame
 CORRELATED_FRAMES = 2.0  # neighbouring sightings err alike, so about this many count as one
 OUTLIER_DEVIATIONS, REWEIGHTINGS = 3.0, 3
-MOVING_LOG_ODDS, PARALLAX_LOG_ODDS = -0.1, -8.0  # to a moving camera, a wrong distance looks like motion
 PRESENCE_RANGE, EMPTY_EVIDENCE, SIGHTING_EVIDENCE = (-3.0, 6.0), 3.0, 2.0  # log odds
 SURE, SURE_EVIDENCE = 0.8, 3.0  # a sighting that is trusted more than this earns more, so that one can be enough
 
@@ -69,9 +68,9 @@ def ray_precision(ray: Tensor, across: Tensor, along: Tensor) -> Tensor:
     return on_ray / along[..., None, None] ** 2 + off_ray / across[..., None, None] ** 2
 
 
-def floor_precision(up: Tensor) -> Tensor:
+def floor_precision(up: Tensor, climb: float = CLIMB_SPREAD) -> Tensor:
     """The prior over the velocity of what slides: it stays on the floor."""
-    return ray_precision(up, up.new_tensor(SPEED_SPREAD), up.new_tensor(CLIMB_SPREAD))
+    return ray_precision(up, up.new_tensor(SPEED_SPREAD), up.new_tensor(climb))
 
 
 def fit_track(sightings: Sightings, times: Tensor, velocity_precision: Tensor, reweightings: int) -> Track:
@@ -103,13 +102,10 @@ def standing_track(sightings: Sightings, times: Tensor, reweightings: int = REWE
     return fit_track(sightings, times, torch.eye(3, device=times.device) / STILL_SPREAD**2, reweightings)
 
 
-def is_moving(sightings: Sightings, times: Tensor, up: Tensor, camera_moves: Tensor) -> Tensor:
-    """(B, K): whether the evidence favours moving steadily along the floor over standing still."""
+def is_moving(sightings: Sightings, times: Tensor, up: Tensor, log_odds: Tensor) -> Tensor:
+    """(B, K): whether moving steadily along the floor is likelier than standing still, given its prior `log_odds`."""
     moving = track_of(sightings, times, up, torch.tensor(True, device=up.device))
-    return (
-        moving.log_evidence + torch.where(camera_moves, PARALLAX_LOG_ODDS, MOVING_LOG_ODDS)[:, None]
-        > standing_track(sightings, times).log_evidence
-    )
+    return moving.log_evidence + log_odds > standing_track(sightings, times).log_evidence
 
 
 def track_of(sightings: Sightings, times: Tensor, up: Tensor, moves: Tensor) -> Track:

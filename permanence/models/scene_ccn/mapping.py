@@ -26,23 +26,25 @@ def build_map(networks: Networks, observed: Observed) -> Map:
     centres = detection.centre(observed.intrinsics)
     latents, deviations, identity = describe(networks, observed, centres)
     trust = identity * (detection.area / CONVINCING_PIXELS).clamp(max=1)
-    kept, slides = sift(observed, centres, trust, networks.radii)
+    kept, log_odds = sift(observed, centres, trust, networks.radii)
     trust = trust * kept
     rotations = _fuse_poses(latents, trust[..., None, None] / deviations**3)
     up = _shared_up(rotations, trust, torch.cat([observed.ahead, observed.map_from_camera], dim=1))
     upright = orientation(torch.stack([up[:, None].expand_as(rotations[..., 0]), rotations[..., 0]], dim=-1))
 
-    world = _placed(networks, observed, trust, slides, upright, up)
+    world = _placed(networks, observed, trust, log_odds, upright, up)
     if ((scale := scale_of(observed, world, trust, networks.radii)) != 1).any():
         observed = observed.in_units(scale)
-        world = _placed(networks, observed, trust, slides, upright, up)._replace(scale=scale)
+        world = _placed(networks, observed, trust, log_odds, upright, up)._replace(scale=scale)
     empty = seen_empty(observed, world.track.at(observed.times), networks.radii)
     world = world._replace(presence=belief.presence(trust, empty))
     evidence = (identity * detection.area).amax(dim=2)
     return world._replace(presence=torch.where(_misread(world, networks.radii, evidence), 0, world.presence))
 
 
-def _placed(networks: Networks, observed: Observed, trust: Tensor, slides: Tensor, upright: Tensor, up: Tensor) -> Map:
+def _placed(
+    networks: Networks, observed: Observed, trust: Tensor, log_odds: Tensor, upright: Tensor, up: Tensor
+) -> Map:
     """Fuses the sightings of every object that was ever seen, and aligns it with the frames."""
     detection, cameras = observed.detection, observed.map_from_camera
     centres = detection.centre(observed.intrinsics)
@@ -52,10 +54,10 @@ def _placed(networks: Networks, observed: Observed, trust: Tensor, slides: Tenso
         positions - cameras[:, None, :, :3, 3], across, detection.distance_deviation * distance
     )
     sightings = Sightings(positions, trust[..., None, None] * precision)
-    moves = slides & belief.is_moving(sightings, observed.times, up, observed.camera_moves)
+    moves = belief.is_moving(sightings, observed.times, up, log_odds)
     track, seen = belief.track_of(sightings, observed.times, up, moves), belief.presence(trust, torch.zeros_like(trust))
     world = Map(seen, track, upright, up, torch.ones_like(track.position), torch.ones_like(up[:, 0]))
-    return align(networks, observed, world, sightings, trust > 0.5, moves)
+    return align(networks, observed, world, sightings, trust > 0.5, log_odds.where(moves, -torch.inf))
 
 
 def build_published_map(networks: Networks, observed: Observed) -> Map:

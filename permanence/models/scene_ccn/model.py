@@ -24,7 +24,7 @@ from permanence.models.trainable import Trainable
 CLOSE_SIZE = 2 * SIZE  # the most that it looks at, and that it draws
 SMALL_PIXELS, GLANCES = 140, 6  # of an object at the trained size, and how many frames are searched for a larger one
 MOVING_METRES = 1e-4  # a frame
-GUESSES = (-0.5, 0, 0.5)  # a moving object's speed in depth is never sure, so it is drawn as the mean of three
+GUESSES = (-1, 0, 1)  # deviations. A moving object's speed in depth is never sure, so it is drawn as the mean of three.
 
 
 class SceneCCN(Trainable):

@@ -19,6 +19,8 @@ from permanence.models.scene_ccn.virtual_camera import facing, project, sample, 
 FEWEST_FRAMES, MOST_POINTS, ROUNDS = 3, 1500, 6
 COLOUR_ERROR = 0.03  # larger differences count for less
 SLOWING_SPREAD = 0.002  # of the speed, a frame: the prior's deviation about no slowing at all
+BOBBING_SPREAD = 3e-4  # metres a frame. What is pushed rocks a little, which would pass for speed in depth.
+LIKE_PIXELS = 2.0  # those along an edge err alike, so about this many count as one
 NUDGE = 0.25  # pixels, for an image's slopes
 
 
@@ -27,7 +29,7 @@ class Views(NamedTuple):
 
     images: Tensor  # (T, 3, S, S)
     own: Tensor  # (T, S, S): its mask, with its rim
-    clear: Tensor  # (T, 1, S, S): where no other object shows, nor the rim of one
+    clear: Tensor  # (T, 1, S, S): where no other object shows
     cameras: Tensor  # (T, 4, 4)
     times: Tensor
     intrinsics: Tensor
@@ -51,10 +53,9 @@ def follow_pixels(networks: Networks, observed: Observed, world: Map, chosen: Te
 
 def _views(observed: Observed, episode: int, item: int, frames: Tensor) -> Views:
     masks = observed.masks[episode, frames]
-    own, others = masks[:, item + 1], 1 - masks[:, 0] - masks[:, item + 1]
-    own, others = (functional.max_pool2d(mask, 3, stride=1, padding=1) for mask in (own, others))
+    own, clear = functional.max_pool2d(masks[:, item + 1], 3, stride=1, padding=1), masks[:, 0] + masks[:, item + 1]
     images, cameras = observed.images[episode, frames], observed.map_from_camera[episode, frames]
-    return Views(images, own, 1 - others[:, None], cameras, observed.times[frames], observed.intrinsics)
+    return Views(images, own, clear[:, None], cameras, observed.times[frames], observed.intrinsics)
 
 
 def _lift(networks: Networks, item: int, views: Views, track: Track, pose: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -75,7 +76,7 @@ def _fit(views: Views, frame: Tensor, points: Tensor, colours: Tensor, track: Tr
     """Gauss-Newton: carried to any other frame, each point must meet its own colour."""
     middle = views.times[frame].mean()
     times, anchor = views.times - middle, track.at(middle[None])[0]
-    prior = torch.block_diag(floor_precision(up), up.new_tensor([[SLOWING_SPREAD**-2]]))
+    prior = torch.block_diag(floor_precision(up, BOBBING_SPREAD), up.new_tensor([[SLOWING_SPREAD**-2]]))
     state = functional.pad(track.velocity, (0, 1))  # the velocity at the middle time, and the slowing
     for _ in range(ROUNDS):
         velocity, travel, lag = state[:3], slowed(times, state[3]), -times.square() / 2
@@ -84,7 +85,7 @@ def _fit(views: Views, frame: Tensor, points: Tensor, colours: Tensor, track: Tr
         slopes = torch.cat([travel[..., None] * slopes, (lag * (slopes @ velocity))[..., None]], dim=3)
         errors = colours - found
         # Each pixel is compared with every frame, and from both sides, but is only one measurement.
-        weights = clear / (COLOUR_ERROR**2 + errors.square().sum(dim=2)) / (2 * len(times))
+        weights = clear / (COLOUR_ERROR**2 + errors.square().sum(dim=2)) / (2 * len(times) * LIKE_PIXELS)
         weighted = (weights[..., None, None] * slopes).flatten(0, 2).T
         information = prior + weighted @ slopes.flatten(0, 2)
         state = state + torch.linalg.solve(information, weighted @ errors.flatten() - prior @ state)
@@ -93,7 +94,7 @@ def _fit(views: Views, frame: Tensor, points: Tensor, colours: Tensor, track: Tr
     belief = information.inverse()
     deviation = belief[3, 3].sqrt()
     state = state + belief[3] / deviation * (2 / torch.pi) ** 0.5 / torch.special.erfcx(-state[3] / deviation / 2**0.5)
-    velocity, slowing = state[:3], state[3]
+    velocity, slowing = state[:3] - (state[:3] @ up) * up, state[3]
     travel, speed_left = slowed(-middle, slowing), (slowing * middle).exp()
     spread = torch.cat([travel * torch.eye(3, device=up.device), speed_left * torch.eye(3, device=up.device)])
     covariance = spread @ belief[:3, :3] @ spread.T
@@ -110,4 +111,4 @@ def _look(views: Views, points: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     x, y, z = seen[..., None].unbind(2)
     z = z.clamp(min=0.01)
     slopes = torch.stack([across, down, -(across * x + down * y) / z], dim=3) * (views.intrinsics[0, 0] / z)[..., None]
-    return here, slopes @ views.cameras[:, None, :3, :3].mT, sample(views.clear, pixels)[:, 0, 0] > 0.6
+    return here, slopes @ views.cameras[:, None, :3, :3].mT, sample(views.clear, pixels)[:, 0, 0] > 0.9
