@@ -15,7 +15,7 @@ from permanence.models.interface import Context, DataInfo
 from permanence.models.scene_ccn.backdrop import backdrop
 from permanence.models.scene_ccn.belief import Map
 from permanence.models.scene_ccn.detector import SIZE
-from permanence.models.scene_ccn.imagination import paste_objects
+from permanence.models.scene_ccn.imagination import imagine, keep_unchanged
 from permanence.models.scene_ccn.mapping import build_map, build_published_map
 from permanence.models.scene_ccn.networks import Networks
 from permanence.models.scene_ccn.observation import Observed, observe
@@ -23,8 +23,6 @@ from permanence.models.trainable import Trainable
 
 CLOSE_SIZE = 2 * SIZE  # the most that it looks at, and that it draws
 SMALL_PIXELS, GLANCES = 140, 6  # of an object at the trained size, and how many frames are searched for a larger one
-MOVING_METRES = 1e-4  # a frame
-GUESSES = (-1, 0, 1)  # deviations. A moving object's speed in depth is never sure, so it is drawn as the mean of three.
 
 
 class SceneCCN(Trainable):
@@ -33,6 +31,7 @@ class SceneCCN(Trainable):
     mixed_precision = False  # bfloat16 is too coarse for pixel coordinates
     parts_per_object = True
     square_only = True
+    keeps_unchanged = True
 
     def __init__(self, data: DataInfo, width: int = 8, things: bool = False) -> None:
         super().__init__(data)
@@ -90,15 +89,10 @@ class SceneCCN(Trainable):
         size = min(context.frames.shape[2], CLOSE_SIZE)
         cameras, intrinsics = observed.ahead, self._intrinsics(context, size)
         behind = backdrop(self.networks, observed, world, intrinsics, size)
-        unsure = (world.track.velocity.norm(dim=-1) > MOVING_METRES) & (world.presence > 0.5)
-        if not unsure.any():
-            return paste_objects(self.networks, world, cameras, intrinsics, behind).clamp_(0, 1)
-        futures = (world._replace(track=world.track.shifted(deviations)) for deviations in GUESSES)
-        drawn = [
-            paste_objects(self.networks, future, cameras, intrinsics, behind._replace(frames=behind.frames.clone()))
-            for future in futures
-        ]
-        return torch.stack(drawn).mean(dim=0).clamp_(0, 1)
+        views = imagine(self.networks, world, cameras, intrinsics, behind)
+        if self.keeps_unchanged and (stays := observed.camera_stays).any():
+            views[stays] = keep_unchanged(self.networks, observed, world, intrinsics, behind, views)[stays]
+        return views.clamp_(0, 1)
 
     def _map(self, observed: Observed) -> Map:
         return build_map(self.networks, observed)
@@ -136,6 +130,8 @@ class SceneCCN(Trainable):
 
 class PaperSceneCCN(SceneCCN):
     """The same networks under the published map."""
+
+    keeps_unchanged = False
 
     def _map(self, observed: Observed) -> Map:
         return build_published_map(self.networks, observed)

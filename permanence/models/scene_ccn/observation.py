@@ -35,6 +35,11 @@ class Observed(NamedTuple):
     def camera_moves(self) -> Tensor:
         return self.map_from_camera[..., :3, 3].abs().amax(dim=(1, 2)) > STILL_CAMERA_METRES
 
+    @property
+    def camera_stays(self) -> Tensor:
+        """Whether it neither moves nor turns in the future."""
+        return torch.isclose(self.ahead, self.map_from_camera[:, -1:], atol=1e-5).flatten(1).all(dim=1)
+
     def episode(self, index: int) -> "Observed":
         rows = slice(index, index + 1)
         batched = {name: part[rows] for name, part in self._asdict().items() if name not in ("intrinsics", "detection")}
