@@ -19,8 +19,8 @@ SAME_COLOUR = 0.1  # two drawings of a pixel that differ by less are mostly of o
 def imagine(networks: Networks, world: Map, cameras: Tensor, intrinsics: Tensor, behind: Backdrop) -> Tensor:
     """(B, T, S, S, 3) views from cameras (B, T, 4, 4) at times 1 to T."""
     times = torch.arange(1.0, cameras.shape[1] + 1, device=cameras.device)
-    unsure = (world.track.velocity.norm(dim=-1) > MOVING_METRES) & (world.presence > 0.5)
-    futures = [world._replace(track=world.track.shifted(guess)) for guess in GUESSES] if unsure.any() else [world]
+    guesses = GUESSES if _moving(world).any() else (0,)
+    futures = [world._replace(track=world.track.shifted(guess)) for guess in guesses]
     drawn = [_pasted(networks, future, cameras, times, intrinsics, behind) for future in futures]
     return torch.stack(drawn).mean(dim=0)
 
@@ -28,17 +28,22 @@ def imagine(networks: Networks, world: Map, cameras: Tensor, intrinsics: Tensor,
 def keep_unchanged(
     networks: Networks, observed: Observed, world: Map, intrinsics: Tensor, behind: Backdrop, views: Tensor
 ) -> Tensor:
-    """For a camera that stays: an object keeps its pixels of the last frame, wherever its drawing doesn't change.
+    """For a camera that stays: a standing object keeps its pixels of the last frame, wherever its drawing doesn't change.
 
     They are sharper than the decoder's, and right even for a sliver that the map missed.
     """
-    objects = functional.max_pool2d(1 - observed.masks[:, -1, :1], 3, stride=1, padding=1)
+    standing = (observed.masks[:, -1, 1:] * ~_moving(world)[..., None, None]).sum(dim=1, keepdim=True)
+    objects = functional.max_pool2d(standing, 3, stride=1, padding=1)
     seen = functional.interpolate(torch.cat([observed.images[:, -1], objects], dim=1), views.shape[2], mode="bilinear")
     last, shown = seen.permute(0, 2, 3, 1)[:, None].split(3, dim=-1)
     at_once = Backdrop(*(part[:, :1] for part in behind))
     now = _pasted(networks, world, observed.map_from_camera[:, -1:], observed.times[-1:], intrinsics, at_once)
     unchanged = (-((views - now) / SAME_COLOUR).square().sum(dim=-1, keepdim=True)).exp()
     return views + shown * unchanged * (last - now)
+
+
+def _moving(world: Map) -> Tensor:
+    return (world.track.velocity.norm(dim=-1) > MOVING_METRES) & (world.presence > 0.5)
 
 
 def _pasted(

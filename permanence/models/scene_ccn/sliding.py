@@ -16,7 +16,8 @@ from permanence.models.scene_ccn.networks import Networks
 from permanence.models.scene_ccn.observation import Observed
 from permanence.models.scene_ccn.virtual_camera import facing, project, sample, unproject
 
-FEWEST_FRAMES, MOST_POINTS, ROUNDS = 3, 1500, 6
+FEWEST_FRAMES, MOST_POINTS = 3, 1500
+REACHES = (1, 1, 2, 4, 8, 16, 16)  # frames, in each round: near ones first, since a wrong start matches no far one
 COLOUR_ERROR = 0.03  # larger differences count for less
 SLOWING_SPREAD = 0.002  # of the speed, a frame: the prior's deviation about no slowing at all
 BOBBING_SPREAD = 3e-4  # metres a frame. What is pushed rocks a little, which would pass for speed in depth.
@@ -78,14 +79,17 @@ def _fit(views: Views, frame: Tensor, points: Tensor, colours: Tensor, track: Tr
     times, anchor = views.times - middle, track.at(middle[None])[0]
     prior = torch.block_diag(floor_precision(up, BOBBING_SPREAD), up.new_tensor([[SLOWING_SPREAD**-2]]))
     state = functional.pad(track.velocity, (0, 1))  # the velocity at the middle time, and the slowing
-    for _ in range(ROUNDS):
+    apart = (torch.arange(len(times), device=frame.device)[:, None] - frame).abs()
+    for reach in REACHES:
         velocity, travel, lag = state[:3], slowed(times, state[3]), -times.square() / 2
         travel, lag = ((values[:, None] - values[frame])[..., None] for values in (travel, lag))
         found, slopes, clear = _look(views, points + travel * velocity)
         slopes = torch.cat([travel[..., None] * slopes, (lag * (slopes @ velocity))[..., None]], dim=3)
         errors = colours - found
         # Each pixel is compared with every frame, and from both sides, but is only one measurement.
-        weights = clear / (COLOUR_ERROR**2 + errors.square().sum(dim=2)) / (2 * len(times) * LIKE_PIXELS)
+        weights = (
+            (clear & (apart <= reach)) / (COLOUR_ERROR**2 + errors.square().sum(dim=2)) / (2 * len(times) * LIKE_PIXELS)
+        )
         weighted = (weights[..., None, None] * slopes).flatten(0, 2).T
         information = prior + weighted @ slopes.flatten(0, 2)
         state = state + torch.linalg.solve(information, weighted @ errors.flatten() - prior @ state)
