@@ -7,7 +7,7 @@ from torch.nn import functional
 from permanence.models.scene_ccn.observation import Observed, to_cameras, to_map
 
 CLEAR_SHARE = 0.4  # of the most that ever showed of the object
-MOVED, ELSEWHERE, UNSTEADY = 0.3, 1.0, 0.3  # radii, across the line of sight
+MOVED, ELSEWHERE, UNSTEADY = 0.3, 1.0, 0.5  # radii, across the line of sight
 MOVING_LOG_ODDS, PARALLAX_LOG_ODDS = -0.1, -8.0  # to a moving camera, a wrong distance looks like motion
 SHIFTS = ((0, 0), (0, 1), (0, -1), (1, 0), (-1, 0))  # pixels
 

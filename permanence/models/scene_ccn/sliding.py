@@ -17,7 +17,8 @@ from permanence.models.scene_ccn.observation import Observed
 from permanence.models.scene_ccn.virtual_camera import facing, project, sample, unproject
 
 FEWEST_FRAMES, MOST_POINTS = 3, 1500
-REACHES = (1, 1, 2, 4, 8, 16, 16)  # frames, in each round: near ones first, since a wrong start matches no far one
+# How many frames apart the pairs of each round may be. Near ones come first, since a wrong start matches no far one.
+REACHES = (1, 2, 4, 8, 16, 16, 16, 16, 16)
 COLOUR_ERROR = 0.03  # larger differences count for less
 SLOWING_SPREAD = 0.002  # of the speed, a frame: the prior's deviation about no slowing at all
 BOBBING_SPREAD = 3e-4  # metres a frame. What is pushed rocks a little, which would pass for speed in depth.
