@@ -20,6 +20,7 @@ from permanence.models.scene_ccn.observation import Observed, seen_empty
 from permanence.models.scene_ccn.panels import Floor, panels_in
 from permanence.models.scene_ccn.scale import scale_of
 from permanence.models.scene_ccn.sifting import MOVING_LOG_ODDS, PARALLAX_LOG_ODDS, sift
+from permanence.models.scene_ccn.sliding import follow_pixels
 from permanence.models.scene_ccn.virtual_camera import crop, pixel_grid
 
 TIMES, UP, RADII = torch.arange(-11.0, 1), torch.tensor([[0.0, 0, 1]]), torch.tensor([0.08])
@@ -80,6 +81,56 @@ def test_the_slowing_of_a_slide_is_read_from_the_frames(tmp_path):
     assert 0 <= slowing(0) < 0.002 and 0.003 < slowing(0.02) < 0.014
 
 
+@pytest.fixture(scope="module")
+def sliding(tmp_path_factory):
+    """An episode in which a near box slides across a still camera's view, with its context and the shipped model."""
+    path = permanence.generate(
+        "screen", tmp_path_factory.mktemp("screen") / "s.h5", split="val", episodes=1, twins=False
+    )
+    with permanence.load(path) as data:
+        episode = data[0]
+        model = SceneCCN.from_weights(None, DataInfo("screen", "builtin", tuple(data.object_names), 64), "cpu")
+        return episode, Context(episode["rgb"][None, :16], episode["action"][None], data.intrinsics, 16, [0]), model
+
+
+@pytest.mark.long
+@torch.no_grad()
+def test_a_slide_is_fitted_from_a_wrong_start(sliding):
+    episode, context, model = sliding
+    steps = (invert(episode["camera_pose"][15]) @ episode["object_pose"][14:17])[..., :3, 3]
+    velocities = torch.tensor(steps[2] - steps[0]).float() / 2
+    slot = int(velocities.norm(dim=1).argmax())
+    item, (observed, world) = episode["object_id"][slot], model.believe(context)
+    wrong = world.track._replace(velocity=0.75 * world.track.velocity)
+    wrong = wrong._replace(position=wrong.position - 8 * (world.track.velocity - wrong.velocity))
+    chosen = (torch.arange(5) == item)[None, :, None] & (observed.detection.area > 20)
+    track = follow_pixels(model.networks, observed, world._replace(track=wrong), chosen).track
+    assert (track.velocity[0, item] - velocities[slot]).norm() < 0.06 * velocities[slot].norm()
+
+
+@pytest.mark.long
+def test_what_stands_before_a_still_camera_keeps_its_own_pixels(sliding):
+    episode, context, model = sliding
+    frames, labels = episode["rgb"][15:18], episode["segmentation"][15:18]
+    standing = (frames == frames[0]).all(axis=(0, 3)) & (labels[0] > 0)
+    moves = np.ptp(episode["object_pose"][:, :, :3, 3], axis=0).any(axis=1)
+    standing &= ~moves[labels[0].astype(int) - 1]
+    errors = np.abs(255 * model.predict(context)[0, 0].numpy() - frames[1])[standing]
+    assert len(errors) > 30 and np.median(errors) < 1
+
+
+@pytest.mark.long
+def test_it_still_draws_what_an_unknown_thing_covers(tmp_path):
+    options = {"assets": "builtin", "split": "val", "size": 128, "episodes": 1, "twins": False}
+    with permanence.load(permanence.generate("piaget/hidden", tmp_path / "hidden.h5", **options)) as data:
+        episode, length = data[0], data.context
+        model = SceneCCN.from_weights(None, DataInfo("orbit", "builtin", tuple(data.object_names[:5]), 64), "cpu")
+        context = Context(episode["rgb"][None, :length], episode["action"][None], data.intrinsics, data.horizon, [0])
+    place = episode["segmentation"][-1] == episode["target"] + 1
+    drawn, covered, shown = 255 * model.predict(context)[0, -1].numpy(), *episode["rgb"][[length - 1, -1]]
+    assert np.abs(drawn - shown)[place].mean() < np.abs(drawn - covered)[place].mean()
+
+
 def test_evidence_tells_moving_from_standing_despite_an_outlier():
     standing = sightings_of([0.0, 0, 0])
     standing.position[0, 0, -1, 0] += 0.2
@@ -121,10 +172,11 @@ def test_a_place_that_an_unknown_thing_covers_is_not_seen_empty():
     ("across", "areas", "kept", "slides"),
     [
         ([0, 0.03, 0.06, 0.09, 0.12, 0.15], [99] * 6, [1, 1, 1, 1, 1, 1], True),
+        ([0, 0.06, 0.155, 0.18, 0.24, 0.3], [99] * 6, [1, 1, 1, 1, 1, 1], True),
         ([0, 0, 0, 0.2, 0.3, 0.3], [99] * 6, [0, 0, 0, 0, 1, 1], False),
         ([0, 0, 0, 0.3, 0.3, 0.01], [99, 99, 99, 9, 9, 9], [1, 1, 1, 0, 0, 1], False),
     ],
-    ids=["sliding", "put elsewhere", "faintly mistaken"],
+    ids=["sliding", "sliding, with one poor sighting", "put elsewhere", "faintly mistaken"],
 )
 def test_which_sightings_still_count(across, areas, kept, slides):
     centres = torch.tensor([[[[x, 0.0, 1.0] for x in across]]])
@@ -173,16 +225,19 @@ def test_one_frame_places_a_panel_that_stands_and_none_that_lies(far_side, count
 
 @pytest.mark.long
 @pytest.mark.parametrize(
-    ("suite", "method"),
+    ("suite", "method", "assets"),
     [
-        ("revisit/screened", "predict"),
-        ("revisit/circled", "predict"),
-        ("piaget/moved", "locate"),
-        ("piaget/turned", "locate"),
+        ("revisit/screened", "predict", "builtin"),
+        ("revisit/circled", "predict", "builtin"),
+        ("revisit/circled", "predict", "ycb"),
+        ("piaget/moved", "locate", "builtin"),
+        ("piaget/turned", "locate", "builtin"),
     ],
 )
-def test_it_takes_both_tests(suite, method):
-    options = {"assets": "builtin", "split": "val", "size": 128, "episodes": 2, "workers": 1}
+def test_it_takes_both_tests(request, suite, method, assets):
+    if assets == "ycb":
+        request.getfixturevalue("ycb")
+    options = {"assets": assets, "split": "val", "size": 128, "episodes": 2, "workers": 1}
     assert means(permanence.evaluate("scene_ccn", suite=suite, method=method, **options)["scene_ccn"])["accuracy"] > 0.8
 
 
@@ -221,7 +276,7 @@ def test_the_shipped_weights_remember(request, assets):
         ("clutter", [], 0.7),
         ("delay", ["hidden_frames=40"], 0.8),
         ("screen", [], 0.7),
-        ("slide", [], 0.5),
+        ("slide", [], 0.65),
         ("removed", [], 0.8),
     ],
 )

@@ -28,7 +28,7 @@ def imagine(networks: Networks, world: Map, cameras: Tensor, intrinsics: Tensor,
 def keep_unchanged(
     networks: Networks, observed: Observed, world: Map, intrinsics: Tensor, behind: Backdrop, views: Tensor
 ) -> Tensor:
-    """For a camera that stays: a standing object keeps its pixels of the last frame, wherever its drawing doesn't change.
+    """For a camera that stays: a standing object keeps its last pixels, wherever its drawing doesn't change.
 
     They are sharper than the decoder's, and right even for a sliver that the map missed.
     """
