@@ -14,6 +14,7 @@ from permanence.geometry.poses import invert, look_at, transform
 from permanence.models.interface import Context, DataInfo
 from permanence.models.scene_ccn import belief
 from permanence.models.scene_ccn.detector import Detection
+from permanence.models.scene_ccn.mapping import build_map
 from permanence.models.scene_ccn.model import SceneCCN
 from permanence.models.scene_ccn.networks import CONSTRAINTS, Multipliers
 from permanence.models.scene_ccn.observation import Observed, seen_empty
@@ -129,6 +130,18 @@ def test_it_still_draws_what_an_unknown_thing_covers(tmp_path):
     place = episode["segmentation"][-1] == episode["target"] + 1
     drawn, covered, shown = 255 * model.predict(context)[0, -1].numpy(), *episode["rgb"][[length - 1, -1]]
     assert np.abs(drawn - shown)[place].mean() < np.abs(drawn - covered)[place].mean()
+
+
+@pytest.mark.long
+@torch.no_grad()
+@pytest.mark.parametrize(("frames", "believed"), [(1, False), (4, True)])
+def test_a_corner_of_an_object_in_one_frame_of_many_is_taken_for_chance(sliding, frames, believed):
+    episode, context, model = sliding
+    item, observed = episode["object_id"][episode["target"]], model.believe(context)[0]
+    area = observed.detection.area.clone()
+    area[0, item] = 30.0 * (torch.arange(16) < frames)
+    world = build_map(model.networks, observed._replace(detection=observed.detection._replace(area=area)))
+    assert bool(world.presence[0, item] > 0.5) == believed
 
 
 def test_evidence_tells_moving_from_standing_despite_an_outlier():

@@ -1,5 +1,7 @@
 """From a context's pixels and cameras to a map of its objects."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -15,7 +17,7 @@ from permanence.models.scene_ccn.scale import scale_of
 from permanence.models.scene_ccn.sifting import sift, still_to_come
 from permanence.models.scene_ccn.virtual_camera import unproject
 
-CONVINCING_PIXELS = 20.0
+CONVINCING_PIXELS, CHANCE_PIXELS = 20.0, 22.0
 SAME_PLACE = 0.25  # of two objects' radii together
 POSE_AGREEMENT, POSE_REWEIGHTINGS = 0.15, 3
 PUBLISHED_ACROSS, PUBLISHED_ALONG = 0.005, 0.08
@@ -26,6 +28,9 @@ def build_map(networks: Networks, observed: Observed) -> Map:
     centres = detection.centre(observed.intrinsics)
     latents, deviations, identity = describe(networks, observed, centres)
     trust = identity * (detection.area / CONVINCING_PIXELS).clamp(max=1)
+    # The more frames are searched, the likelier it is that a corner of one object passes for another in a few.
+    by_chance = (trust * detection.area).sum(dim=2) < CHANCE_PIXELS * math.log(len(observed.times))
+    trust = trust * ~by_chance[..., None]
     kept, log_odds = sift(observed, centres, trust, networks.radii)
     trust = trust * kept
     rotations = _fuse_poses(latents, trust[..., None, None] / deviations**3)
