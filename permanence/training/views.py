@@ -17,7 +17,7 @@ from permanence.stage.rooms import bare_room, furnished, towards_light
 from permanence.training.clutter import FLAT_METRES, random_solids
 
 COUNT_ODDS = (0.05, 0.2, 0.5, 0.15, 0.1)  # of one to five objects
-RADIUS, HEIGHT, AIM_OFFSET = (0.5, 0.85), (0.01, 0.32), (0.1, 0.1, 0.08)
+RADIUS, HEIGHT, AIM_OFFSET = (0.48, 1.05), (0.01, 0.32), (0.1, 0.1, 0.08)
 LINED_UP_SHARE, LINED_UP_RADIANS = 0.6, 0.22
 GLANCE_SHARE, GLANCE_RADIANS = 0.2, 0.5
 SCENERY_SHARE, NOISE = 0.12, 8.0
