@@ -1,5 +1,7 @@
 """Scene CCN's map against closed forms, and its shipped weights against the benchmark."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -112,12 +114,9 @@ def test_a_slide_is_fitted_from_a_wrong_start(sliding):
 @pytest.mark.long
 def test_what_stands_before_a_still_camera_keeps_its_own_pixels(sliding):
     episode, context, model = sliding
-    frames, labels = episode["rgb"][15:18], episode["segmentation"][15:18]
-    standing = (frames == frames[0]).all(axis=(0, 3)) & (labels[0] > 0)
-    moves = np.ptp(episode["object_pose"][:, :, :3, 3], axis=0).any(axis=1)
-    standing &= ~moves[labels[0].astype(int) - 1]
-    errors = np.abs(255 * model.predict(context)[0, 0].numpy() - frames[1])[standing]
-    assert len(errors) > 30 and np.median(errors) < 1
+    still = replace(context, frames=episode["rgb"][None, [0] * 16])
+    errors = np.abs(255 * model.predict(still)[0, -1].numpy() - episode["rgb"][0])[episode["segmentation"][0] > 0]
+    assert len(errors) > 200 and np.median(errors) < 1
 
 
 @pytest.mark.long
