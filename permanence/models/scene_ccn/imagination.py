@@ -19,8 +19,9 @@ SAME_COLOUR = 0.1  # two drawings of a pixel that differ by less are mostly of o
 def imagine(networks: Networks, world: Map, cameras: Tensor, intrinsics: Tensor, behind: Backdrop) -> Tensor:
     """(B, T, S, S, 3) views from cameras (B, T, 4, 4) at times 1 to T."""
     times = torch.arange(1.0, cameras.shape[1] + 1, device=cameras.device)
-    guesses = GUESSES if _moving(world).any() else (0,)
-    futures = [world._replace(track=world.track.shifted(guess)) for guess in guesses]
+    if not _moving(world).any():
+        return _pasted(networks, world, cameras, times, intrinsics, behind)
+    futures = [world._replace(track=world.track.shifted(guess)) for guess in GUESSES]
     drawn = [_pasted(networks, future, cameras, times, intrinsics, behind) for future in futures]
     return torch.stack(drawn).mean(dim=0)
 
