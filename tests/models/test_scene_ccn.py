@@ -160,6 +160,15 @@ def test_a_still_camera_needs_less_evidence_of_motion():
     assert 0 < still.index(True) < moving.index(True)
 
 
+@pytest.mark.parametrize(("step", "expected"), [(0.0, MOVING_LOG_ODDS), (0.01, PARALLAX_LOG_ODDS)])
+def test_the_odds_of_a_slide_depend_on_whether_the_camera_moves(step, expected):
+    cameras, steps = torch.eye(4).repeat(1, 6, 1, 1), torch.arange(-5.0, 1)
+    cameras[0, :, 0, 3] = step * steps
+    centres = torch.stack([0.03 * steps, torch.zeros(6), torch.ones(6)], dim=1)[None, None]
+    _, log_odds = sift(still_view([99] * 6)._replace(map_from_camera=cameras), centres, torch.ones(1, 1, 6), RADII)
+    assert float(log_odds) == pytest.approx(expected)
+
+
 def test_presence_holds_while_hidden_and_falls_when_seen_empty():
     sighted = torch.cat([torch.ones(5), torch.zeros(200)])
     assert belief.presence(sighted, torch.zeros(205)) > 0.99
